@@ -1,0 +1,82 @@
+"""What the solvers find. Items and parameters are indices into the game's lists."""
+
+from dataclasses import dataclass
+
+from metabalance_solvers.game import Team
+
+
+@dataclass(frozen=True)
+class Interval:
+    """A figure with its 95% interval."""
+
+    value: float
+    low: float
+    high: float
+
+
+@dataclass(frozen=True)
+class ItemStanding:
+    pick_rate: Interval
+    win_rate: Interval
+    """Of teams that hold the item, against the mix."""
+    best_with: Interval
+    """Win rate against the mix of the best team that holds the item."""
+    best_without: Interval
+    dead: bool
+    """Even its best team is surely more than 5 points behind the best team without it."""
+    must_pick: bool
+    """The best team without it is surely more than 5 points behind its best team."""
+
+
+@dataclass(frozen=True)
+class Counter:
+    team: Team
+    win_rate: Interval
+    """Against the team that it counters."""
+
+
+@dataclass(frozen=True)
+class TeamStanding:
+    team: Team
+    pick_rate: Interval
+    win_rate: Interval
+    """Against the mix."""
+    counters: tuple[Counter, ...]
+
+
+@dataclass(frozen=True)
+class Estimate:
+    score: Interval
+    items_in_play: Interval
+    """exp(entropy of the pick rates)."""
+    items: tuple[ItemStanding, ...]
+    """In the game's order."""
+    top_teams: tuple[TeamStanding, ...]
+    """The most picked first."""
+    best_team: Team
+    best_team_edge: Interval
+    """The best team's win rate against the mix, less one half."""
+    residual: float
+    """How far the solved mix is from its defining equation."""
+    battles: int
+
+
+@dataclass(frozen=True)
+class Change:
+    parameter: int
+    old_value: float
+    new_value: float
+
+
+@dataclass(frozen=True)
+class Proposal:
+    before: Estimate
+    after: Estimate
+    """The same as `before` when nothing is changed."""
+    changes: tuple[Change, ...]
+    change_size: float
+    """Euclidean length, each parameter scaled to its range."""
+    reason: str
+    """Why no change is proposed. Empty when there are changes."""
+    battles: int
+    """All that were played, verification included."""
