@@ -1,0 +1,1 @@
+"""A creature battler after the third domain of the BiGMB paper."""

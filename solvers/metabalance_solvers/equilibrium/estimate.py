@@ -1,0 +1,53 @@
+"""Estimates what players will pick, spending battles on the teams that might be picked."""
+
+import numpy as np
+
+from metabalance_solvers.arena import Arena
+from metabalance_solvers.equilibrium.solve import solve
+from metabalance_solvers.equilibrium.summary import summarise
+from metabalance_solvers.game import Floats, Progress, Simulator
+from metabalance_solvers.models.payoff_model import PayoffModel
+from metabalance_solvers.results import Estimate
+from metabalance_solvers.settings import EstimateSettings
+
+_ROUND_ENDS = np.array([0.08, 0.18, 0.32, 0.52, 0.76, 1.0])
+_LARGEST_BATCH = 50_000
+_EXPLORATION = 0.06
+_COLDEST_PLANNING = 0.015
+
+
+def estimate(simulator: Simulator, settings: EstimateSettings, progress: Progress) -> Estimate:
+    settings.check(simulator.game)
+    progress("estimating")
+    return measure(Arena(simulator, settings.seed), None, settings.battles, settings.temperature)
+
+
+def measure(arena: Arena, values: Floats | None, battles: int, temperature: float) -> Estimate:
+    """Estimates the game with these parameter values, from new battles alone."""
+    space, model = arena.space, PayoffModel(arena.space)
+    # Draws cost the square of the number of teams; fewer of them only make the interval's ends rougher.
+    draws = int(np.clip(4e7 / len(space) ** 2, 60, 400))
+    challengers = opponents = np.ones(len(space))
+    for number, size in enumerate(np.diff(np.rint(_ROUND_ENDS * battles).astype(int), prepend=0)):
+        if number:
+            model.fit(most_passes=3)
+            challengers, opponents = _contenders(arena, model, max(temperature, _COLDEST_PLANNING), draws // 10)
+        for start in range(0, size, _LARGEST_BATCH):
+            pairings = arena.draw_pairings(min(size - start, _LARGEST_BATCH), challengers, opponents)
+            for played in arena.play(pairings, None if values is None else values[None]):
+                model.add(played)
+    for played in arena.finish():
+        model.add(played)
+    model.fit(most_passes=15)
+    return summarise(space, model.best_table(), model.plausible_tables(arena.random, draws), temperature, battles)
+
+
+def _contenders(arena: Arena, model: PayoffModel, temperature: float, draws: int) -> tuple[Floats, Floats]:
+    """What counts is how each team that might be picked fares against the mix, so those two meet."""
+    mixes: list[Floats] = []
+    for table in model.plausible_tables(arena.random, draws):
+        mixes.append(solve(table, temperature, near=mixes[-1] if mixes else None).mix)
+    mix = np.mean(mixes, axis=0)
+    # The score hangs on rarer teams by more than their share.
+    challengers = mix**0.6 / (mix**0.6).sum()
+    return (1 - _EXPLORATION) * challengers + _EXPLORATION / len(mix), mix + 1e-3 / len(mix)

@@ -1,0 +1,124 @@
+"""The payoff table of one build, learnt from its battles.
+
+Team effects carry what is known of one pairing to the others. Each pairing has a residual of its own
+too, so with enough battles the table is right whether or not the game fits those effects.
+"""
+
+from collections.abc import Iterator
+
+import numpy as np
+from scipy.special import expit
+
+from metabalance_solvers.arena import Played
+from metabalance_solvers.game import Floats, Ints
+from metabalance_solvers.models.regression import (
+    MAX_LOGIT_STEP,
+    Design,
+    Evidence,
+    Posterior,
+    damped,
+    dispersion,
+    linearise,
+)
+from metabalance_solvers.models.shrinkage import prior_variances
+from metabalance_solvers.models.team_effects import TeamEffects
+from metabalance_solvers.teams import TeamSpace
+
+_TYPICAL_RESIDUAL = 0.15
+_SETTLED = 0.02
+
+
+class PayoffModel:
+    def __init__(self, space: TeamSpace) -> None:
+        self._teams = len(space)
+        self._effects = TeamEffects(space, with_quirks=True)
+        self._basis = self._effects.centring()
+        self._variances = np.empty(self._effects.count)
+        for family in self._effects.families:
+            self._variances[family.unknowns] = np.square(family.typical)
+        self._coefficients = np.zeros(self._effects.count)
+        self._indecision = 0.0
+        # One entry for each pairing played, in the order of its cell in the table.
+        self._cells: Ints = np.empty(0, dtype=np.int64)
+        self._counts, self._points = np.empty(0), np.empty(0)
+        self._residuals, self._residual_variances = np.empty(0), np.empty(0)
+        self._unplayed_variance = _TYPICAL_RESIDUAL**2
+
+    def add(self, played: Played) -> None:
+        known = len(self._cells)
+        cells = played.pairings[:, 0] * self._teams + played.pairings[:, 1]
+        self._cells, places = np.unique(np.concatenate([self._cells, cells]), return_inverse=True)
+        self._counts = np.bincount(places, np.concatenate([self._counts, np.ones(len(cells))]))
+        self._points = np.bincount(places, np.concatenate([self._points, played.points]))
+        self._indecision += played.points @ (1 - played.points)
+        residuals, variances = np.zeros(len(self._cells)), np.full(len(self._cells), self._unplayed_variance)
+        residuals[places[:known]], variances[places[:known]] = self._residuals, self._residual_variances
+        self._residuals, self._residual_variances = residuals, variances
+
+    def fit(self, most_passes: int) -> None:
+        """Each pass is a Newton step on the effects, then an update of their priors."""
+        design = self._effects.design(np.column_stack(np.divmod(self._cells, self._teams)))
+        for remaining in reversed(range(most_passes)):
+            logits = design.matrix @ self._coefficients + self._residuals
+            self._readings, self._precisions = linearise(logits, self._counts, self._points)
+            self._precisions /= dispersion(self._indecision, self._counts @ (expit(logits) * expit(-logits)))
+            weights = 1 / (1 / self._precisions + self._residual_variances)
+            evidence = Evidence(design.gram(weights), design.matrix.T @ (weights * self._readings))
+            self._posterior = Posterior(evidence, self._basis, self._variances)
+            self._trust = weights * self._residual_variances
+
+            fitted = design.matrix @ self._posterior.mean
+            residuals = self._trust * (self._readings - fitted)
+            moves = np.abs(fitted + residuals - logits)
+            length = MAX_LOGIT_STEP / moves.max(initial=MAX_LOGIT_STEP)
+            self._coefficients += length * (self._posterior.mean - self._coefficients)
+            self._residuals += length * (residuals - self._residuals)
+            if not remaining or not len(self._cells):
+                return
+            variances = self._posterior.learnt_variances(self._effects.families)
+            drift = np.abs(np.log(variances / self._variances)).mean()
+            self._variances = variances
+            self._learn_residual_variances(design, fitted, weights)
+            if max(moves.max(), drift) < _SETTLED:
+                return
+
+    def _learn_residual_variances(self, design: Design, fitted: Floats, weights: Floats) -> None:
+        covariance = self._posterior.root @ self._posterior.root.T
+        doubt = np.zeros(len(weights))
+        for column, amount in zip(design.columns.T, design.amounts.T, strict=True):
+            doubt += amount * np.einsum("ij,ij->i", covariance[column[:, None], design.columns], design.amounts)
+        # Each pairing against what the other pairings predict of it.
+        independence = np.maximum(1 - weights * doubt, 1e-6)
+        surprises = (self._readings - fitted) / independence
+        precisions = 1 / (1 / self._precisions + doubt / independence)
+        # The last entry has no evidence, and stands for the unplayed pairings.
+        learnt = prior_variances(np.append(surprises, 0), np.append(precisions, 1e-6), _TYPICAL_RESIDUAL)
+        self._residual_variances = damped(self._residual_variances, learnt[:-1])
+        self._unplayed_variance = learnt[-1]
+
+    def best_table(self) -> Floats:
+        """Antisymmetric payoffs in [-1, 1]."""
+        return self._table(self._posterior.mean, np.zeros(len(self._cells)), unplayed_noise=None)
+
+    def plausible_tables(self, random: np.random.Generator, count: int) -> Iterator[Floats]:
+        """Draws from the posterior."""
+        noise = np.triu(random.standard_normal((self._teams, self._teams)), 1)
+        noise = (noise - noise.T) * np.sqrt(self._unplayed_variance)
+        for coefficients in self._posterior.draw(random, count):
+            # New signs make the one table of noise fresh, at a fraction of the cost of drawing it again.
+            signs = random.choice((-1.0, 1.0), self._teams)
+            noise *= signs
+            noise *= signs[:, None]
+            doubt = np.sqrt(self._trust / self._precisions) * random.standard_normal(len(self._cells))
+            yield self._table(coefficients, doubt, noise)
+
+    def _table(self, coefficients: Floats, doubt: Floats, unplayed_noise: Floats | None) -> Floats:
+        logits = self._effects.logits(coefficients)
+        played = logits.flat[self._cells]
+        played += self._trust * (self._readings - played) + doubt
+        if unplayed_noise is not None:
+            logits += unplayed_noise
+        first, second = np.divmod(self._cells, self._teams)
+        logits[first, second], logits[second, first] = played, -played
+        logits /= 2
+        return np.tanh(logits, out=logits)

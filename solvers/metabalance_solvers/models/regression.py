@@ -1,0 +1,116 @@
+"""Bayesian logistic regression, by Laplace's approximation."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from scipy import sparse
+from scipy.linalg import cho_solve, cholesky
+from scipy.linalg.lapack import dtrtri
+from scipy.special import expit
+
+from metabalance_solvers.game import Floats, Ints
+from metabalance_solvers.models.shrinkage import prior_variances
+
+MAX_LOGIT_STEP = 2.0
+"""Newton's method overshoots where win rates saturate."""
+
+_LEAST_DISPERSION = 0.02
+
+
+@dataclass(frozen=True)
+class Design:
+    """One row for each observation: the coefficients that it involves, and by how much."""
+
+    columns: Ints
+    amounts: Floats
+    width: int
+
+    @cached_property
+    def matrix(self) -> sparse.csr_array:
+        rows, entries = self.columns.shape
+        starts = np.arange(rows + 1) * entries
+        return sparse.csr_array((self.amounts.ravel(), self.columns.ravel(), starts), shape=(rows, self.width))
+
+    def gram(self, weights: Floats) -> Floats:
+        scaled = sparse.diags_array(np.sqrt(weights)) @ self.matrix
+        if self.columns.shape[1] * 16 < self.width:
+            return np.asarray((scaled.T @ scaled).toarray())
+        gram = np.zeros((self.width, self.width))
+        for start in range(0, len(weights), 4096):
+            dense = scaled[start : start + 4096].toarray()
+            gram += dense.T @ dense
+        return gram
+
+
+@dataclass(frozen=True)
+class Family:
+    """Unknowns that share a prior."""
+
+    unknowns: Ints
+    typical: float | Floats
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """A log-likelihood in quadratic form:  pull . c - c . precision . c / 2  for coefficients c."""
+
+    precision: Floats
+    pull: Floats
+
+
+class Posterior:
+    """Belief about coefficients = basis @ unknowns, where the unknowns have independent normal priors."""
+
+    def __init__(self, evidence: Evidence, basis: sparse.csr_array, variances: Floats) -> None:
+        precision = basis.T @ (basis.T @ evidence.precision).T
+        precision[np.diag_indices_from(precision)] += 1 / variances
+        self._factor = cholesky(precision.T, overwrite_a=True, check_finite=False)
+        self._unknowns = cho_solve((self._factor, False), basis.T @ evidence.pull, check_finite=False)
+        self._basis, self._variances = basis, variances
+        self.mean: Floats = basis @ self._unknowns
+
+    @cached_property
+    def _unknowns_root(self) -> Floats:
+        return np.ascontiguousarray(dtrtri(self._factor)[0])
+
+    @cached_property
+    def root(self) -> Floats:
+        """root @ root.T is the covariance of the coefficients."""
+        return np.asarray(self._basis @ self._unknowns_root)
+
+    def draw(self, random: np.random.Generator, count: int) -> Floats:
+        """[count, coefficient]"""
+        return self.mean + random.standard_normal((count, self.root.shape[1])) @ self.root.T
+
+    def learnt_variances(self, families: list[Family]) -> Floats:
+        """Prior variances that fit the data better, from each unknown's evidence less its own prior."""
+        spreads = np.einsum("ij,ij->i", self._unknowns_root, self._unknowns_root)
+        precisions = np.maximum(1 / spreads - 1 / self._variances, 1e-6 / self._variances)
+        readings = self._unknowns / spreads / precisions
+        variances = self._variances.copy()
+        for family in families:
+            members = family.unknowns
+            variances[members] = prior_variances(readings[members], precisions[members], family.typical)
+        return damped(self._variances, variances)
+
+
+def damped(old: Floats, new: Floats) -> Floats:
+    """Effects that can stand in for each other would swing if each took its whole update at once."""
+    return np.asarray(old**0.3 * new**0.7)
+
+
+def linearise(logits: Floats, counts: Floats | float, points: Floats) -> tuple[Floats, Floats]:
+    """Win counts as normal readings of their logits, near `logits`: the readings and their precisions."""
+    logits = np.clip(logits, -12, 12)
+    chances = expit(logits)
+    precisions = counts * chances * (1 - chances)
+    return logits + (points - counts * chances) / precisions, precisions
+
+
+def dispersion(indecision: float, coin_variance: float) -> float:
+    """The outcomes' variance over that of wins and losses alone; draws and graded payoffs lower it.
+
+    Points y with mean p have variance p(1 - p) - E[y(1 - y)]. The arguments are sums of y(1 - y) and p(1 - p).
+    """
+    return max(1 - indecision / max(coin_variance, 1e-9), _LEAST_DISPERSION)

@@ -1,0 +1,113 @@
+"""What a job may ask for. Checking is cheap, so a bad request is refused before it is queued."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from fnmatch import fnmatchcase
+from math import comb
+
+import numpy as np
+
+from metabalance_solvers.game import Floats, Game, InvalidSettingError, Parameter
+
+DEFAULT_TEMPERATURE = 0.03
+MIN_TEMPERATURE, MAX_TEMPERATURE = 1e-6, 100.0
+MAX_BATTLES = 100_000_000
+MAX_TEAMS = 5_000
+MAX_ITEMS = 500
+MAX_CHART_PICKS = 2_000
+MAX_LINKS = 5_000
+MIRROR_TOLERANCE = 0.011  # two cells, each rounded to a whole percent
+
+
+@dataclass(frozen=True)
+class EstimateSettings:
+    battles: int = 10_000
+    seed: int = 0
+    temperature: float = DEFAULT_TEMPERATURE
+    """0 asks for the maximum-entropy Nash equilibrium."""
+
+    def check(self, game: Game) -> None:
+        _check_job(game, self.battles, self.seed, self.temperature, fewest_battles=10)
+
+
+@dataclass(frozen=True)
+class OptimizeSettings:
+    battles: int = 30_000
+    seed: int = 0
+    temperature: float = DEFAULT_TEMPERATURE
+    locks: tuple[str, ...] = ()
+    """Globs of the parameters to leave alone."""
+    max_changes: int | None = None
+
+    def check(self, game: Game) -> None:
+        _check_job(game, self.battles, self.seed, self.temperature, fewest_battles=100)
+        if self.max_changes is not None and self.max_changes < 1:
+            raise InvalidSettingError("max_changes", f"must be at least 1, not {self.max_changes}")
+        for lock in self.locks:
+            if not any(_matches(parameter, lock) for parameter in game.parameters):
+                raise InvalidSettingError("locks", f"{lock!r} matches no parameter")
+        links = sum(len(game.parameters[index].items or game.items) for index in self.free_parameters(game))
+        if links > MAX_LINKS:
+            raise InvalidSettingError(
+                "source",
+                f"its parameters reach items in {links:,} ways, and the limit is {MAX_LINKS:,}: "
+                "list each parameter's items in the manifest, or lock some",
+            )
+
+    def free_parameters(self, game: Game) -> list[int]:
+        """Those that are unlocked, have a second value to take, and can affect an item."""
+        return [
+            index
+            for index, parameter in enumerate(game.parameters)
+            if parameter.high - parameter.low > 0.999 * (parameter.step or 0)
+            and parameter.items != ()
+            and not any(_matches(parameter, lock) for lock in self.locks)
+        ]
+
+
+def _matches(parameter: Parameter, lock: str) -> bool:
+    # The exact name counts too, since "damage[2]" does not match itself as a glob.
+    return parameter.name == lock or fnmatchcase(parameter.name, lock)
+
+
+def _check_job(game: Game, battles: int, seed: int, temperature: float, fewest_battles: int) -> None:
+    if not fewest_battles <= battles <= MAX_BATTLES:
+        raise InvalidSettingError("battles", f"must be from {fewest_battles} to {MAX_BATTLES:,}, not {battles:,}")
+    if seed < 0:
+        raise InvalidSettingError("seed", f"must not be negative, as {seed} is")
+    check_temperature(temperature)
+    items, teams = len(game.items), comb(len(game.items), game.team_size)
+    if items > MAX_ITEMS:
+        raise InvalidSettingError("source", f"it has {items:,} items, and the limit is {MAX_ITEMS}")
+    if not 2 <= teams <= MAX_TEAMS:
+        raise InvalidSettingError(
+            "source",
+            f"{items} items in teams of {game.team_size} make {teams:,} teams; from 2 to {MAX_TEAMS:,} are supported",
+        )
+
+
+def check_temperature(temperature: float) -> None:
+    if temperature != 0 and not MIN_TEMPERATURE <= temperature <= MAX_TEMPERATURE:
+        raise InvalidSettingError(
+            "temperature", f"must be from {MIN_TEMPERATURE:g} to {MAX_TEMPERATURE:g}, not {temperature:g}"
+        )
+
+
+def check_chart(win_rates: Floats, names: Sequence[str]) -> None:
+    if not 2 <= len(names) <= MAX_CHART_PICKS:
+        raise InvalidSettingError("chart", f"needs from 2 to {MAX_CHART_PICKS:,} picks, not {len(names):,}")
+    if win_rates.shape != (len(names), len(names)):
+        raise InvalidSettingError("chart", f"needs a row and a column for each of its {len(names)} picks")
+
+    def cell(row: int, column: int) -> str:
+        return f"{names[row]!r} against {names[column]!r} is {win_rates[row, column]:.1%}"
+
+    outside = np.argwhere(~((win_rates >= 0) & (win_rates <= 1)))
+    if len(outside):
+        raise InvalidSettingError("chart", f"{cell(*outside[0])}, which is no win rate")
+    contradictions = np.argwhere(np.abs(win_rates + win_rates.T - 1) > MIRROR_TOLERANCE)
+    if len(contradictions):
+        row, column = contradictions[0]
+        if row == column:
+            raise InvalidSettingError("chart", f"{cell(row, row)}, but a mirror match is even")
+        raise InvalidSettingError("chart", f"{cell(row, column)} and {cell(column, row)}; they must sum to 100%")
