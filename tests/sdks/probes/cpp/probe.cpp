@@ -1,0 +1,59 @@
+// The twin of probe.py. Usage: probe run|poll [ATTACH_PORT]
+#include <metabalance/engine.h>
+
+#include <algorithm>
+#include <chrono>
+#include <clocale>
+#include <cmath>
+#include <cstdio>
+#include <thread>
+
+using namespace metabalance;
+
+const std::vector<std::string> kItems = {"騎士", "Zoë \"the\\bold\"", "🐉/<b>"};
+constexpr int kMisspellingSeed = 13, kNanSeed = 14;
+
+Result Play(const Battle& battle) {
+  std::printf("{unfinished log line");
+  std::fflush(stdout);
+  if (battle.seed == kMisspellingSeed) return {{0, 0}, {}, battle.Value("misspelt")};
+  if (battle.seed == kNanSeed) return {{NAN, 0}};
+  const auto pick = [&](std::size_t side) {
+    return static_cast<double>(std::find(kItems.begin(), kItems.end(), battle.teams[side][0]) -
+                               kItems.begin());
+  };
+  return {{pick(0) / 4, -pick(1) / 4}, battle.seed, battle.Value("騎士.hp") * battle.values[1]};
+}
+
+// Each frame starts up to three battles, and answers the last first.
+void GameLoop(Engine& engine) {
+  for (int frame = 0; engine.connected(); ++frame) {
+    std::vector<Battle> under_way;
+    for (std::optional<Battle> battle; under_way.size() < 3 && (battle = engine.Poll());)
+      under_way.push_back(*battle);
+    std::for_each(under_way.rbegin(), under_way.rend(),
+                  [&](auto& battle) { engine.Report(battle, Play(battle)); });
+    if (frame == 3) std::fprintf(stderr, "frames go by\n");
+    if (under_way.empty()) std::this_thread::sleep_for(std::chrono::milliseconds(1));
+  }
+}
+
+int main(int argc, char** argv) {
+  std::setlocale(LC_ALL, "");
+  std::printf("loading %g", 1.5);
+  std::fflush(stdout);
+  const std::string mode = argv[1];
+  Manifest manifest{"épreuve", "1", kItems, 1};
+  manifest.parameters = {{"騎士.hp", 1.5, -0.25, 1e6, 0.25, {kItems[0]}}, {"drag 🐉", 1e-7, 0, 1}};
+  if (mode == "latin-1") manifest.game = "\xe9preuve";
+
+  Engine engine = argc > 2 ? Engine::Attach(manifest, static_cast<std::uint16_t>(std::stoi(argv[2])))
+                           : Engine::OverStandardStreams(manifest);
+  if (mode == "poll") {
+    GameLoop(engine);
+  } else {
+    engine.Run(Play);
+  }
+  if (!engine.error().empty()) std::fprintf(stderr, "error: %s\n", engine.error().c_str());
+  std::fprintf(stderr, "the game lives on\n");
+}

@@ -1,0 +1,50 @@
+// The twin of probe.py. Usage: Probe run|poll [ATTACH_PORT]
+using System.Globalization;
+using Metabalance;
+
+const int MisspellingSeed = 13, NanSeed = 14;
+List<string> items = ["騎士", "Zoë \"the\\bold\"", "🐉/<b>"];
+var mainThread = Thread.CurrentThread;
+
+var culture = (CultureInfo)CultureInfo.InvariantCulture.Clone();
+culture.NumberFormat.NumberDecimalSeparator = ",";
+culture.NumberFormat.NumberGroupSeparator = ".";
+culture.NumberFormat.NegativeSign = "−";
+CultureInfo.DefaultThreadCurrentCulture = culture;
+Console.Write($"loading {1.5}");
+
+var manifest = new Manifest("épreuve", "1", items, 1, [new("騎士.hp", 1.5, -0.25, 1e6, 0.25, [items[0]]), new("drag 🐉", 1e-7, 0, 1)]);
+try
+{
+    using var engine = args is [_, var port] ? Engine.Attach(manifest, int.Parse(port)) : Engine.OverStandardStreams(manifest);
+    if (args[0] == "poll") GameLoop(engine);
+    else engine.Run(Play);
+}
+catch (Exception error) when (error is KeyNotFoundException or IOException or InvalidDataException)
+{
+    Console.Error.WriteLine($"error: {error.Message}");
+}
+Console.Error.WriteLine("the game lives on");
+
+Result Play(Battle battle)
+{
+    if (Thread.CurrentThread != mainThread) throw new InvalidOperationException("A battle left the caller's thread.");
+    Console.Write("{unfinished log line");
+    if (battle.Seed == MisspellingSeed) return Result.Draw(margin: battle.Value("misspelt"));
+    if (battle.Seed == NanSeed) return new Result(double.NaN, 0);
+    var (first, second) = (items.IndexOf(battle.Teams[0][0]), items.IndexOf(battle.Teams[1][0]));
+    return new Result(first / 4.0, -second / 4.0, battle.Seed, battle.Value("騎士.hp") * battle.Value("drag 🐉"));
+}
+
+// Each frame starts up to three battles, and answers the last first.
+void GameLoop(Engine engine)
+{
+    for (var frame = 0; engine.IsConnected; frame++)
+    {
+        var underWay = new Stack<Battle>();
+        while (underWay.Count < 3 && engine.TryTake(out var battle)) underWay.Push(battle);
+        foreach (var battle in underWay) engine.Report(battle, Play(battle));
+        if (frame == 3) Console.Error.WriteLine("frames go by");
+        if (underWay.Count == 0) Thread.Sleep(1);
+    }
+}

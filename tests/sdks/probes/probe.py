@@ -1,0 +1,32 @@
+"""Echoes what it is sent, with awkward names, numbers and logging. The C++ and C# probes do the same."""
+
+import locale
+import math
+import sys
+
+from metabalance_engine.sdk import Manifest, Parameter, Result, serve
+
+ITEMS = ["騎士", 'Zoë "the\\bold"', "🐉/<b>"]
+PARAMETERS = [Parameter("騎士.hp", 1.5, -0.25, 1e6, 0.25, ITEMS[:1]), Parameter("drag 🐉", 1e-7, 0, 1)]
+MISSPELLING_SEED, NAN_SEED = 13, 14
+
+
+def play(battle):
+    print("{unfinished log line", end="", flush=True)
+    if battle.seed == MISSPELLING_SEED:
+        return Result.draw(margin=battle.parameters["misspelt"])
+    if battle.seed == NAN_SEED:
+        return Result((math.nan, 0))
+    first, second = (ITEMS.index(team[0]) for team in battle.teams)
+    return Result(
+        (first / 4, -second / 4), battle.seed, battle.parameters["騎士.hp"] * battle.parameters["drag 🐉"]
+    )
+
+
+locale.setlocale(locale.LC_ALL, "")
+print("loading", locale.str(1.5), end="", flush=True)
+try:
+    serve(Manifest("épreuve", "1", ITEMS, 1, PARAMETERS), play, int(sys.argv[2]) if sys.argv[2:] else None)
+except (KeyError, ConnectionError, ValueError) as error:
+    print("error:", error, file=sys.stderr)
+print("the game lives on", file=sys.stderr)
