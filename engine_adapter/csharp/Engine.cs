@@ -23,9 +23,10 @@ namespace Metabalance
 
         private readonly Stream output;
         private readonly Dictionary<string, double> defaults = new Dictionary<string, double>();
-        private readonly BlockingCollection<Battle> battles = new BlockingCollection<Battle>();
+        private readonly BlockingCollection<Battle[]> lines = new BlockingCollection<Battle[]>();
         private readonly List<(int Id, Result Result)> answers = new List<(int, Result)>();
         private readonly Stopwatch sinceLastSent = new Stopwatch();
+        private Queue<Battle> restOfLine = new Queue<Battle>();
         private volatile ExceptionDispatchInfo? readError;
         private bool closed;
 
@@ -67,7 +68,7 @@ namespace Metabalance
         }
 
         /// <summary>False once the host has hung up and all its battles have been taken.</summary>
-        public bool IsConnected => !closed && (!battles.IsCompleted || readError != null);
+        public bool IsConnected => !closed && (restOfLine.Count > 0 || !lines.IsCompleted || readError != null);
 
         /// <summary>
         /// Blocks, playing battles on this thread until the host hangs up.
@@ -90,9 +91,10 @@ namespace Metabalance
         {
             battle = null;
             if (closed) return false;
-            if (battles.TryTake(out battle, timeout))
+            if (restOfLine.Count == 0 && lines.TryTake(out var line, timeout)) restOfLine = new Queue<Battle>(line);
+            if (restOfLine.TryDequeue(out battle))
             {
-                if (battles.Count == 0) SendAnswers(); // No later Report may come to carry them.
+                if (restOfLine.Count == 0) SendAnswers(); // No later Report may come to carry them.
                 return true;
             }
             if (readError is null) return false;
@@ -105,7 +107,8 @@ namespace Metabalance
         public void Report(Battle battle, Result result)
         {
             answers.Add((battle.Id, result ?? throw new ArgumentNullException(nameof(result))));
-            if (battles.Count == 0 || sinceLastSent.Elapsed >= SendInterval) SendAnswers();
+            // The host blames a crash on the oldest line that is still unanswered.
+            if (restOfLine.Count == 0 || sinceLastSent.Elapsed >= SendInterval) SendAnswers();
         }
 
         /// <summary>Hangs up. The host has the unanswered battles played elsewhere.</summary>
@@ -148,7 +151,8 @@ namespace Metabalance
             {
                 foreach (var line in WholeLines(input))
                 {
-                    foreach (var battle in Protocol.DecodeBattles(line, defaults)) battles.Add(battle);
+                    var battles = Protocol.DecodeBattles(line, defaults);
+                    if (battles.Length > 0) lines.Add(battles);
                 }
             }
             catch (Exception error) when (error is IOException or ObjectDisposedException)
@@ -159,7 +163,7 @@ namespace Metabalance
             {
                 readError = ExceptionDispatchInfo.Capture(error); // Thrown on this thread, it would end the game.
             }
-            battles.CompleteAdding();
+            lines.CompleteAdding();
         }
 
         // Unlike StreamReader, this drops the half line that a dying host can leave.

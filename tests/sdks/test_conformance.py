@@ -13,7 +13,7 @@ from tests.sdks.peer import Peer, request
 LANGUAGES = ["python", "cpp", "csharp"]
 LOOPS = [("python", "run"), ("cpp", "run"), ("cpp", "poll"), ("csharp", "run"), ("csharp", "poll")]
 ITEMS = KNIGHT, ZOE, DRAGON = ["騎士", 'Zoë "the\\bold"', "🐉/<b>"]
-MISSPELLING_SEED, NAN_SEED = 13, 14
+MISSPELLING_SEED, NAN_SEED, CRASH_SEED = 13, 14, 15
 LARGEST = 2**31 - 1
 
 
@@ -136,6 +136,16 @@ def test_polling_lets_the_game_loop_run_while_half_a_line_waits(builds, language
         peer.write(line[20:])
 
         assert peer.results(1)[1]["turns"] == 1
+
+
+@pytest.mark.parametrize("language", LANGUAGES)
+def test_a_crash_loses_no_result_of_an_earlier_line(builds, language, attach):
+    earlier = range(100, 150)
+    lines = [json.dumps({"play": {"battles": duels([id])}}) + "\n" for id in [*earlier, CRASH_SEED]]
+    with closing(Peer([*builds.probe(language), "run"], attach)) as peer:
+        peer.write("".join(lines).encode())
+
+        assert list(peer.results()) == list(earlier)
 
 
 def test_cpp_refuses_names_that_are_not_utf8(builds):

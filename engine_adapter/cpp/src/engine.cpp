@@ -2,9 +2,9 @@
 
 #include <chrono>
 #include <deque>
-#include <iterator>
 #include <mutex>
 #include <unordered_map>
+#include <utility>
 
 #include "channel.h"
 #include "protocol.h"
@@ -42,8 +42,16 @@ class Session {
   const std::string& error() const { return error_; }
 
   std::optional<Battle> Next(bool wait) {
-    while (connected() && requests_.empty() && (wait || channel_->Ready())) Receive();
-    if (!connected() || requests_.empty()) return std::nullopt;
+    while (connected() && requests_.empty()) {
+      if (!lines_.empty()) {
+        StartLine();
+      } else if (wait || channel_->Ready()) {
+        Receive();
+      } else {
+        return std::nullopt;
+      }
+    }
+    if (!connected()) return std::nullopt;
 
     Request request = std::move(requests_.front());
     requests_.pop_front();
@@ -57,6 +65,7 @@ class Session {
       return;
     }
     answers_.push_back({battle.id, result});
+    // The host blames a crash on the oldest line that is still unanswered.
     if (requests_.empty() || Clock::now() - last_sent_ >= kSendInterval) SendAnswers();
   }
 
@@ -88,18 +97,19 @@ class Session {
     const std::size_t count = channel_->Read(buffer_.data(), buffer_.size());
     if (count == 0) return channel_.reset();
     std::string_view bytes(buffer_.data(), count);
-    for (std::size_t end; connected() && (end = bytes.find('\n')) != bytes.npos;
-         bytes.remove_prefix(end + 1)) {
-      Accept(partial_line_.append(bytes.substr(0, end)));
-      partial_line_.clear();
+    for (std::size_t end; (end = bytes.find('\n')) != bytes.npos; bytes.remove_prefix(end + 1)) {
+      lines_.push_back(std::exchange(partial_line_, {}).append(bytes.substr(0, end)));
     }
     partial_line_.append(bytes);
   }
 
-  void Accept(const std::string& line) {
-    auto requests = DecodeRequests(line);
-    if (!requests) return Fail("the host sent a malformed line: " + line.substr(0, kQuotedBytes));
-    std::move(requests->begin(), requests->end(), std::back_inserter(requests_));
+  void StartLine() {
+    if (auto requests = DecodeRequests(lines_.front())) {
+      requests_ = std::move(*requests);
+    } else {
+      Fail("the host sent a malformed line: " + lines_.front().substr(0, kQuotedBytes));
+    }
+    lines_.pop_front();
   }
 
   void SendAnswers() {
@@ -128,7 +138,8 @@ class Session {
   std::vector<double> defaults_;
   std::array<char, 1 << 16> buffer_;
   std::string partial_line_;
-  std::deque<Request> requests_;
+  std::deque<std::string> lines_;
+  std::deque<Request> requests_;  // What is left of the current line.
   std::vector<Answer> answers_;
   Clock::time_point last_sent_;
 };

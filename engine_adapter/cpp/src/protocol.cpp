@@ -59,8 +59,8 @@ bool IsUtf8(const Json& json) {
 
 }  // namespace
 
-std::optional<std::vector<Request>> DecodeRequests(std::string_view line) {
-  std::vector<Request> requests;
+std::optional<std::deque<Request>> DecodeRequests(std::string_view line) {
+  std::deque<Request> requests;
   if (line.find_first_not_of(" \t\r") == line.npos) return requests;
   const Json message = Json::parse(line.begin(), line.end(), nullptr, /*allow_exceptions=*/false);
   if (!message.is_object()) return std::nullopt;

@@ -1,6 +1,7 @@
 // The line protocol's JSON.
 #pragma once
 
+#include <deque>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -25,7 +26,7 @@ struct Answer {
 };
 
 // Nothing if the line is malformed. A message of another kind holds no requests.
-std::optional<std::vector<Request>> DecodeRequests(std::string_view line);
+std::optional<std::deque<Request>> DecodeRequests(std::string_view line);
 
 // Nothing if its text is not UTF-8.
 std::optional<std::string> EncodeManifest(const Manifest& manifest);

@@ -2,19 +2,22 @@
 
 import locale
 import math
+import os
 import sys
 
 from metabalance_engine.sdk import Manifest, Parameter, Result, serve
 
 ITEMS = ["騎士", 'Zoë "the\\bold"', "🐉/<b>"]
 PARAMETERS = [Parameter("騎士.hp", 1.5, -0.25, 1e6, 0.25, ITEMS[:1]), Parameter("drag 🐉", 1e-7, 0, 1)]
-MISSPELLING_SEED, NAN_SEED = 13, 14
+MISSPELLING_SEED, NAN_SEED, CRASH_SEED = 13, 14, 15
 
 
 def play(battle):
     print("{unfinished log line", end="", flush=True)
     if battle.seed == MISSPELLING_SEED:
         return Result.draw(margin=battle.parameters["misspelt"])
+    if battle.seed == CRASH_SEED:
+        os._exit(1)
     if battle.seed == NAN_SEED:
         return Result((math.nan, 0))
     first, second = (ITEMS.index(team[0]) for team in battle.teams)

@@ -6,17 +6,19 @@
 #include <clocale>
 #include <cmath>
 #include <cstdio>
+#include <cstdlib>
 #include <thread>
 
 using namespace metabalance;
 
 const std::vector<std::string> kItems = {"騎士", "Zoë \"the\\bold\"", "🐉/<b>"};
-constexpr int kMisspellingSeed = 13, kNanSeed = 14;
+constexpr int kMisspellingSeed = 13, kNanSeed = 14, kCrashSeed = 15;
 
 Result Play(const Battle& battle) {
   std::printf("{unfinished log line");
   std::fflush(stdout);
   if (battle.seed == kMisspellingSeed) return {{0, 0}, {}, battle.Value("misspelt")};
+  if (battle.seed == kCrashSeed) std::_Exit(1);
   if (battle.seed == kNanSeed) return {{NAN, 0}};
   const auto pick = [&](std::size_t side) {
     return static_cast<double>(std::find(kItems.begin(), kItems.end(), battle.teams[side][0]) -

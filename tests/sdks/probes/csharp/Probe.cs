@@ -2,7 +2,7 @@
 using System.Globalization;
 using Metabalance;
 
-const int MisspellingSeed = 13, NanSeed = 14;
+const int MisspellingSeed = 13, NanSeed = 14, CrashSeed = 15;
 List<string> items = ["騎士", "Zoë \"the\\bold\"", "🐉/<b>"];
 var mainThread = Thread.CurrentThread;
 
@@ -31,6 +31,7 @@ Result Play(Battle battle)
     if (Thread.CurrentThread != mainThread) throw new InvalidOperationException("A battle left the caller's thread.");
     Console.Write("{unfinished log line");
     if (battle.Seed == MisspellingSeed) return Result.Draw(margin: battle.Value("misspelt"));
+    if (battle.Seed == CrashSeed) Environment.Exit(1);
     if (battle.Seed == NanSeed) return new Result(double.NaN, 0);
     var (first, second) = (items.IndexOf(battle.Teams[0][0]), items.IndexOf(battle.Teams[1][0]));
     return new Result(first / 4.0, -second / 4.0, battle.Seed, battle.Value("騎士.hp") * battle.Value("drag 🐉"));
