@@ -1,0 +1,16 @@
+"""The Python client of the metabalance API. Its messages are in `metabalance.v1`."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from metabalance.client import ApiError, Client, JobError
+
+__all__ = ["ApiError", "Client", "JobError"]
+
+
+def __getattr__(name: str) -> object:
+    """Loads the client on first use, so that code which needs only the messages does not load gRPC."""
+    if name in __all__:
+        return getattr(import_module("metabalance.client"), name)
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

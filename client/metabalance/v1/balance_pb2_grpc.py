@@ -69,7 +69,7 @@ class BalanceServiceServicer(object):
 
     def SimulateBattle(self, request, context):
         """Plays a batch of battles and answers directly.
-        Gives UNAVAILABLE when the engine cannot play, and ABORTED when it fails too often to go on.
+        Gives INTERNAL when the engine cannot play, and ABORTED when it fails too often to go on.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')

@@ -34,7 +34,7 @@ class BalanceServiceStub:
         metabalance.v1.simulate_pb2.SimulateBattleResponse,
     ]
     """Plays a batch of battles and answers directly.
-    Gives UNAVAILABLE when the engine cannot play, and ABORTED when it fails too often to go on.
+    Gives INTERNAL when the engine cannot play, and ABORTED when it fails too often to go on.
     """
 
     EstimateEquilibrium: grpc.UnaryUnaryMultiCallable[
@@ -62,7 +62,7 @@ class BalanceServiceAsyncStub:
         metabalance.v1.simulate_pb2.SimulateBattleResponse,
     ]
     """Plays a batch of battles and answers directly.
-    Gives UNAVAILABLE when the engine cannot play, and ABORTED when it fails too often to go on.
+    Gives INTERNAL when the engine cannot play, and ABORTED when it fails too often to go on.
     """
 
     EstimateEquilibrium: grpc.aio.UnaryUnaryMultiCallable[
@@ -92,7 +92,7 @@ class BalanceServiceServicer(metaclass=abc.ABCMeta):
         context: _ServicerContext,
     ) -> typing.Union[metabalance.v1.simulate_pb2.SimulateBattleResponse, collections.abc.Awaitable[metabalance.v1.simulate_pb2.SimulateBattleResponse]]:
         """Plays a batch of battles and answers directly.
-        Gives UNAVAILABLE when the engine cannot play, and ABORTED when it fails too often to go on.
+        Gives INTERNAL when the engine cannot play, and ABORTED when it fails too often to go on.
         """
 
     @abc.abstractmethod

@@ -1,0 +1,3 @@
+from metabalance_cli.main import main
+
+main()

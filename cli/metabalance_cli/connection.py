@@ -1,0 +1,81 @@
+"""Reaches a server, or starts one inside this process. gRPC and the server load only when needed."""
+
+import os
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from platformdirs import user_data_path
+
+from metabalance_cli.errors import BadInputError, FailureError, InconclusiveError
+from metabalance_server.errors import StartupError
+from metabalance_server.workers.process import WorkerProcess
+
+if TYPE_CHECKING:
+    from metabalance import ApiError, Client
+
+_BAD_INPUT_CODES = {"INVALID_ARGUMENT", "NOT_FOUND", "ALREADY_EXISTS", "FAILED_PRECONDITION"}
+_OPTIONS_OF_FIELDS = {
+    "locks": "--lock",
+    "matchups": "--battles",
+    "parameters": "--set",
+    "replay_seed": "--replay",
+    "rows": "--chart",
+    "teams": "--team",
+    "source": "the game",
+    "id": "job",
+}
+
+
+def home() -> Path:
+    return Path(os.environ.get("METABALANCE_HOME") or user_data_path("metabalance", appauthor=False))
+
+
+@contextmanager
+def open_client(server: str | None, wait: float, preload: Sequence[str] | None = None) -> Iterator["Client"]:
+    """Turns the API's errors into exit statuses.
+
+    With `preload`, an embedded server's first worker starts at once, and imports those modules while
+    this process loads the server.
+    """
+    if server is not None and not re.fullmatch(r"\S+:\d+", server):
+        raise BadInputError(f"--server: {server!r} is not HOST:PORT")
+    with ExitStack() as stack:
+        worker = None
+        if server is None and preload is not None:
+            worker = WorkerProcess(preload)
+            stack.callback(worker.stop)
+
+        from metabalance import ApiError, Client
+        from metabalance.logs import configure_logging
+
+        configure_logging("warning")
+        try:
+            address = server or stack.enter_context(_embedded_server(worker))
+            yield stack.enter_context(Client(address, wait))
+        except StartupError as error:
+            raise FailureError(str(error)) from error
+        except ApiError as error:
+            raise _exit_error(error) from error
+
+
+@contextmanager
+def _embedded_server(worker: WorkerProcess | None) -> Iterator[str]:
+    from metabalance_server.embedded import embedded_server
+    from metabalance_server.server import ServerSettings
+
+    with embedded_server(ServerSettings(home()), worker) as endpoints:
+        yield endpoints.address
+
+
+def _exit_error(error: "ApiError") -> Exception:
+    if error.code.name in _BAD_INPUT_CODES:
+        return BadInputError(re.sub(r"^(?:\S+\.)?([a-z_]+)(?:\[\d+\])?: ", _as_option, str(error)))
+    return InconclusiveError(str(error)) if error.code.name == "ABORTED" else FailureError(str(error))
+
+
+def _as_option(field: re.Match[str]) -> str:
+    """The server names a request's field, where the user typed an option."""
+    return _OPTIONS_OF_FIELDS.get(field[1], "--" + field[1].replace("_", "-")) + ": "

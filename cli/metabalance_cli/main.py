@@ -1,0 +1,71 @@
+"""The `metabalance` command."""
+
+import io
+import os
+import signal
+import sys
+from importlib import import_module
+from typing import Any, NoReturn
+
+import click
+
+from metabalance_cli.errors import BadInputError, InterruptedRunError
+
+# Described here, so that `--help` imports none of them.
+_COMMANDS = {
+    "simulate": "Play teams against each other.",
+    "estimate": "Estimate what players will pick, and how balanced that is.",
+    "optimize": "Propose the smallest change that balances a game.",
+    "check": "Test an engine build against the rules that it must keep.",
+    "serve": "Run the gRPC server.",
+    "host": "Run copies of an engine for a server.",
+    "builds": "List the builds that are connected to a server.",
+    "jobs": "List, show, watch, cancel and delete jobs.",
+}
+
+
+class _Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(_COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in _COMMANDS:
+            return None
+        command: click.Command = import_module(f"metabalance_cli.commands.{cmd_name}").command
+        return command
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        with formatter.section("Commands"):
+            formatter.write_dl(list(_COMMANDS.items()))
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except KeyboardInterrupt:
+            raise InterruptedRunError("interrupted") from None
+        except UnicodeEncodeError as error:
+            raise BadInputError(f"{error.object!r} is not valid text") from error
+
+
+@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(package_name="metabalance")
+def cli() -> None:
+    """Estimates what players will pick, and proposes the smallest change that balances a game."""
+
+
+def main() -> None:
+    # gRPC's own log lines only repeat the errors that are reported here.
+    os.environ.setdefault("GRPC_VERBOSITY", "NONE")
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, _interrupt)
+    # Click would expand a --lock glob against file names on Windows.
+    cli(prog_name="metabalance", windows_expand_args=False)
+
+
+def _interrupt(*_: object) -> NoReturn:
+    """Further signals are ignored, since they would cut short the stopping of workers and engines."""
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, lambda *_: None)
+    raise KeyboardInterrupt

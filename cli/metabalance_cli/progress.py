@@ -1,0 +1,64 @@
+"""Shows a job's progress on standard error."""
+
+import sys
+import time
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager
+
+from metabalance.v1.job_pb2 import JOB_STATE_QUEUED, JOB_STATE_RUNNING, Job
+from metabalance_cli.output import note
+from metabalance_cli.terminal import plain
+
+_LINE_SECONDS = 10.0
+
+ShowProgress = Callable[[Job], None]
+
+
+def progress_display() -> AbstractContextManager[ShowProgress]:
+    return _bar() if sys.stderr.isatty() else _lines()
+
+
+def battles_of(job: Job) -> str:
+    return f"{job.progress.battles:,} of {job.progress.budget:,} battles" if job.progress.budget else ""
+
+
+def _phase_of(job: Job) -> str:
+    return "waiting for a worker" if job.state == JOB_STATE_QUEUED else job.progress.phase
+
+
+@contextmanager
+def _bar() -> Iterator[ShowProgress]:
+    from rich.console import Console
+    from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn, TimeRemainingColumn
+
+    columns = (
+        TextColumn("{task.description}", markup=False),
+        BarColumn(),
+        TextColumn("{task.fields[battles]}"),
+        TimeElapsedColumn(),
+        TimeRemainingColumn(),
+    )
+    with Progress(*columns, console=Console(stderr=True), transient=True, redirect_stdout=False) as bar:
+        task = bar.add_task("", total=None, battles="")
+        yield lambda job: bar.update(
+            task,
+            description=plain(_phase_of(job)),
+            completed=job.progress.battles,
+            total=job.progress.budget or None,
+            battles=battles_of(job),
+        )
+
+
+@contextmanager
+def _lines() -> Iterator[ShowProgress]:
+    """For logs: a line for each phase, and a few more within a long one."""
+    shown_phase, shown_at = "starting", time.monotonic()
+
+    def show(job: Job) -> None:
+        nonlocal shown_phase, shown_at
+        phase, now = _phase_of(job), time.monotonic()
+        if job.state == JOB_STATE_RUNNING and (phase != shown_phase or now - shown_at > _LINE_SECONDS):
+            note(f"{phase}: {battles_of(job)}".removesuffix(": "))
+            shown_phase, shown_at = phase, now
+
+    yield show

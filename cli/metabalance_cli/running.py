@@ -1,0 +1,67 @@
+"""Follows a job to its end, prints what it found, and sets the exit status."""
+
+from contextlib import suppress
+from typing import TYPE_CHECKING
+
+import click
+
+from metabalance.v1 import job_pb2
+from metabalance.v1.job_pb2 import Job
+from metabalance_cli.errors import FailureError, InconclusiveError, InterruptedRunError
+from metabalance_cli.output import note, print_json, say
+from metabalance_cli.progress import progress_display
+from metabalance_cli.results import note_failures, print_result
+from metabalance_cli.source import SourceOptions
+
+if TYPE_CHECKING:
+    from metabalance import Client
+
+_CANCEL_SECONDS = 5.0
+
+
+def check_detach(source: SourceOptions, detach: bool) -> None:
+    if detach and (source.server is None or source.engine is not None):
+        raise click.UsageError(
+            "--detach needs --server and no --engine, since the job must outlive this command"
+        )
+
+
+def run_job(client: "Client", job: Job, detach: bool, as_json: bool) -> None:
+    """For a job that this command started, which an interruption therefore cancels."""
+    from metabalance import ApiError
+
+    if detach:
+        return print_json(job) if as_json else say(job.id)
+    try:
+        note(f"job {job.id}")
+        job = follow(client, job.id)
+    except KeyboardInterrupt:
+        with suppress(ApiError):
+            client.cancel_job(job.id, _CANCEL_SECONDS)
+            raise InterruptedRunError(f"job {job.id} is cancelled") from None
+        raise
+    return conclude(job, as_json)
+
+
+def follow(client: "Client", job_id: str) -> Job:
+    with progress_display() as show:
+        for job in client.watch_job(job_id):
+            show(job)
+    return job
+
+
+def conclude(job: Job, as_json: bool) -> None:
+    print_outcome(job, as_json)
+    if job.state == job_pb2.JOB_STATE_INCONCLUSIVE:
+        raise InconclusiveError(job.error)
+    if job.state == job_pb2.JOB_STATE_FAILED:
+        raise FailureError(job.error)
+    if job.state == job_pb2.JOB_STATE_CANCELLED:
+        raise InterruptedRunError(f"job {job.id} was cancelled")
+
+
+def print_outcome(job: Job, as_json: bool) -> None:
+    if kind := job.WhichOneof("result"):
+        print_result(getattr(job, kind), as_json)
+    else:
+        note_failures(job.failures)

@@ -1,0 +1,136 @@
+"""A typed, blocking client of the API."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Self
+
+import grpc
+
+from metabalance.limits import MAX_PAGE_SIZE
+from metabalance.transport import CHANNEL_OPTIONS
+from metabalance.v1 import gateway_pb2, job_pb2
+from metabalance.v1.balance_pb2_grpc import BalanceServiceStub
+from metabalance.v1.estimate_pb2 import EstimateEquilibriumRequest
+from metabalance.v1.gateway_pb2_grpc import GatewayServiceStub
+from metabalance.v1.job_pb2 import Job
+from metabalance.v1.job_pb2_grpc import JobServiceStub
+from metabalance.v1.optimize_pb2 import OptimizeMetaRequest
+from metabalance.v1.simulate_pb2 import SimulateBattleRequest, SimulateBattleResponse
+
+_CALL_SECONDS = 60.0
+
+
+class ApiError(Exception):
+    """A call that the server refused or did not answer."""
+
+    def __init__(self, code: grpc.StatusCode, message: str) -> None:
+        super().__init__(message)
+        self.code = code
+
+
+class JobError(Exception):
+    """A job that failed, was cancelled or ended inconclusive. `job` holds whatever it found."""
+
+    def __init__(self, job: Job) -> None:
+        super().__init__(job.error or f"job {job.id} was cancelled")
+        self.job = job
+
+
+class Client:
+    """A connection to a server. Every method raises ApiError when its call fails."""
+
+    def __init__(self, address: str, wait_seconds: float = 10.0) -> None:
+        """Waits up to `wait_seconds` for a server at HOST:PORT."""
+        self.address = address
+        self.channel = grpc.insecure_channel(address, options=CHANNEL_OPTIONS)
+        self._balance = BalanceServiceStub(self.channel)
+        self._jobs = JobServiceStub(self.channel)
+        self._gateway = GatewayServiceStub(self.channel)
+        try:
+            grpc.channel_ready_future(self.channel).result(timeout=wait_seconds)
+        except grpc.FutureTimeoutError:
+            self.close()
+            message = f"no server answered at {address} within {wait_seconds:g} seconds"
+            raise ApiError(grpc.StatusCode.UNAVAILABLE, message) from None
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        self.channel.close()
+
+    def simulate(
+        self, request: SimulateBattleRequest, timeout: float | None = None
+    ) -> SimulateBattleResponse:
+        with self._api_errors():
+            return self._balance.SimulateBattle(request, timeout=timeout)
+
+    def estimate(self, request: EstimateEquilibriumRequest) -> Job:
+        """Starts a job. `wait` gives its result."""
+        with self._api_errors():
+            timeout = _CALL_SECONDS + max(0, request.source.wait_seconds)
+            return self._balance.EstimateEquilibrium(request, timeout=timeout).job
+
+    def optimize(self, request: OptimizeMetaRequest) -> Job:
+        """Starts a job. `wait` gives its result."""
+        with self._api_errors():
+            timeout = _CALL_SECONDS + max(0, request.source.wait_seconds)
+            return self._balance.OptimizeMeta(request, timeout=timeout).job
+
+    def wait(self, job_id: str, on_update: Callable[[Job], None] | None = None) -> Job:
+        """Returns the job once it has succeeded, and raises JobError if it ends in any other way."""
+        for job in self.watch_job(job_id):
+            if on_update:
+                on_update(job)
+        if job.state != job_pb2.JOB_STATE_SUCCEEDED:
+            raise JobError(job)
+        return job
+
+    def get_job(self, job_id: str) -> Job:
+        with self._api_errors():
+            return self._jobs.GetJob(job_pb2.GetJobRequest(id=job_id), timeout=_CALL_SECONDS).job
+
+    def list_jobs(self, state: job_pb2.JobState.ValueType = job_pb2.JOB_STATE_UNSPECIFIED) -> Iterator[Job]:
+        """The newest first and without results, fetched a page at a time."""
+        request = job_pb2.ListJobsRequest(state=state, page_size=MAX_PAGE_SIZE)
+        while True:
+            with self._api_errors():
+                page = self._jobs.ListJobs(request, timeout=_CALL_SECONDS)
+            yield from page.jobs
+            if not page.next_page_token:
+                return
+            request.page_token = page.next_page_token
+
+    def watch_job(self, job_id: str) -> Iterator[Job]:
+        """The job as it stands and again when it changes, ending with its final state."""
+        with self._api_errors():
+            for update in self._jobs.WatchJob(job_pb2.WatchJobRequest(id=job_id)):
+                yield update.job
+
+    def cancel_job(self, job_id: str, timeout: float = _CALL_SECONDS) -> Job:
+        with self._api_errors():
+            return self._jobs.CancelJob(job_pb2.CancelJobRequest(id=job_id), timeout=timeout).job
+
+    def delete_job(self, job_id: str) -> None:
+        with self._api_errors():
+            self._jobs.DeleteJob(job_pb2.DeleteJobRequest(id=job_id), timeout=_CALL_SECONDS)
+
+    def list_builds(self) -> list[gateway_pb2.ConnectedBuild]:
+        """The engine builds that the server knows, the one that connected last first."""
+        with self._api_errors():
+            return list(
+                self._gateway.ListBuilds(gateway_pb2.ListBuildsRequest(), timeout=_CALL_SECONDS).builds
+            )
+
+    @contextmanager
+    def _api_errors(self) -> Iterator[None]:
+        try:
+            yield
+        except grpc.RpcError as error:
+            message = error.details() or error.code().name
+            if error.code() in (grpc.StatusCode.UNAVAILABLE, grpc.StatusCode.DEADLINE_EXCEEDED):
+                message = f"the server at {self.address} stopped answering: {message}"
+            raise ApiError(error.code(), message) from error

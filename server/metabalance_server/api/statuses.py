@@ -1,0 +1,51 @@
+"""The one place where errors become gRPC statuses."""
+
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from typing import Any
+
+import grpc
+import structlog
+
+from metabalance_server.gateway import BuildNotFoundError
+from metabalance_server.jobs.errors import (
+    JobActiveError,
+    JobNotFoundError,
+    QueueFullError,
+    RequestIdTakenError,
+)
+from metabalance_server.workers.tasks import TaskError
+from metabalance_solvers.game import InvalidSettingError
+
+Context = grpc.aio.ServicerContext[Any, Any]
+
+# A status travels in a header, where a byte may take three, and clients drop headers over 8 KiB.
+_MAX_MESSAGE_BYTES = 2_400
+
+_CODES = {
+    InvalidSettingError: grpc.StatusCode.INVALID_ARGUMENT,
+    BuildNotFoundError: grpc.StatusCode.NOT_FOUND,
+    JobNotFoundError: grpc.StatusCode.NOT_FOUND,
+    JobActiveError: grpc.StatusCode.FAILED_PRECONDITION,
+    RequestIdTakenError: grpc.StatusCode.ALREADY_EXISTS,
+    QueueFullError: grpc.StatusCode.RESOURCE_EXHAUSTED,
+}
+
+log = structlog.get_logger()
+
+
+@asynccontextmanager
+async def errors_as_statuses(context: Context) -> AsyncIterator[None]:
+    try:
+        yield
+    except Exception as error:
+        code = _code_of(error)
+        if code == grpc.StatusCode.INTERNAL:
+            log.exception("call failed")
+        await context.abort(code, str(error).encode()[:_MAX_MESSAGE_BYTES].decode(errors="ignore"))
+
+
+def _code_of(error: Exception) -> grpc.StatusCode:
+    if isinstance(error, TaskError) and error.inconclusive:
+        return grpc.StatusCode.ABORTED
+    return next((code for kind, code in _CODES.items() if isinstance(error, kind)), grpc.StatusCode.INTERNAL)

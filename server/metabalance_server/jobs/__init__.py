@@ -1,0 +1,1 @@
+"""Stores jobs and sees each through to a final state."""

@@ -1,0 +1,39 @@
+"""Tells which of the servers that share a home folder are still alive.
+
+Each holds the lock on a file of its own, which the operating system frees however the process ends.
+"""
+
+import uuid
+from contextlib import suppress
+from pathlib import Path
+
+from filelock import BaseFileLock, FileLock, Timeout
+
+
+class Ownership:
+    def __init__(self, folder: Path) -> None:
+        self.name = uuid.uuid4().hex
+        self._folder = folder
+        self._held = self._lock_of(self.name)
+        self._held.acquire()
+
+    def is_alive(self, owner: str) -> bool:
+        lock = self._lock_of(owner)
+        try:
+            lock.acquire(blocking=False)
+        except Timeout:
+            return True
+        _discard(lock)
+        return False
+
+    def close(self) -> None:
+        _discard(self._held)
+
+    def _lock_of(self, owner: str) -> BaseFileLock:
+        return FileLock(self._folder / f"{owner}.lock", thread_local=False)
+
+
+def _discard(lock: BaseFileLock) -> None:
+    lock.release()
+    with suppress(OSError):
+        Path(lock.lock_file).unlink()

@@ -1,0 +1,1 @@
+"""The processes in which battles are played and solvers run."""

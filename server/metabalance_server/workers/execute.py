@@ -1,0 +1,86 @@
+"""Runs a task inside a worker. The solvers are imported on first use, and never by the API's process."""
+
+import traceback
+
+from metabalance.v1.failure_pb2 import FailureReport
+from metabalance_games.registry import open_game
+from metabalance_server.gateway.errors import EngineFailedError, InconclusiveError
+from metabalance_server.gateway.simulator import GatewaySimulator
+from metabalance_server.workers import messages
+from metabalance_server.workers.meter import CountingSimulator, Meter
+from metabalance_server.workers.simulate import simulate
+from metabalance_server.workers.tasks import (
+    BuiltinGame,
+    ChartTask,
+    EngineBuild,
+    EstimateTask,
+    OptimizeTask,
+    Result,
+    SimulateTask,
+    Task,
+    TaskError,
+)
+from metabalance_solvers.game import Simulator
+
+_GameTask = SimulateTask | EstimateTask | OptimizeTask
+
+
+def execute(task: Task, meter: Meter) -> Result | TaskError:
+    try:
+        if isinstance(task, ChartTask):
+            return _solve_chart(task, meter)
+        if isinstance(task.source, BuiltinGame):
+            return _play_builtin(task, task.source, meter)
+        return _play_engine(task, task.source, meter)
+    except Exception as error:
+        failure = TaskError(f"the job failed with {type(error).__name__}: {error}")
+        failure.add_note(traceback.format_exc())
+        return failure
+
+
+def _solve_chart(task: ChartTask, meter: Meter) -> Result:
+    from metabalance_solvers.equilibrium.chart import solve_chart
+
+    meter.start_phase("solving")
+    return messages.estimate_result(
+        solve_chart(task.win_rates, task.temperature), task.names, task.temperature
+    )
+
+
+def _play_builtin(task: _GameTask, source: BuiltinGame, meter: Meter) -> Result:
+    simulator = CountingSimulator(open_game(source.identity.game, source.options))
+    meter.count_battles = lambda: simulator.battles_played
+    return _stamped(_play(task, simulator, meter), task, FailureReport())
+
+
+def _play_engine(task: _GameTask, source: EngineBuild, meter: Meter) -> Result | TaskError:
+    with GatewaySimulator(source.gateway_address, source.identity.id, source.manifest) as simulator:
+        meter.count_battles = lambda: simulator.battles_played
+        try:
+            return _stamped(_play(task, simulator, meter), task, simulator.failure_report())
+        except (EngineFailedError, InconclusiveError) as error:
+            return TaskError(str(error), simulator.failure_report(), isinstance(error, InconclusiveError))
+
+
+def _play(task: _GameTask, simulator: Simulator, meter: Meter) -> Result:
+    match task:
+        case SimulateTask():
+            return simulate(simulator, task)
+        case EstimateTask():
+            from metabalance_solvers.equilibrium.estimate import estimate
+
+            found = estimate(simulator, task.settings, meter.start_phase)
+            return messages.estimate_result(found, simulator.game.items, task.settings.temperature)
+        case OptimizeTask():
+            from metabalance_solvers.meta.surrogate import optimize
+
+            proposal = optimize(simulator, task.settings, meter.start_phase)
+            return messages.optimize_result(proposal, simulator.game, task.settings.temperature)
+
+
+def _stamped(result: Result, task: _GameTask, failures: FailureReport) -> Result:
+    result.seed = task.seed if isinstance(task, SimulateTask) else task.settings.seed
+    result.build.CopyFrom(task.source.identity)
+    result.crashes = failures.crashes
+    result.failures.CopyFrom(failures)
+    return result

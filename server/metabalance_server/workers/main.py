@@ -1,0 +1,56 @@
+"""A worker process: answers one task at a time, and ends the moment its server is gone."""
+
+import os
+import pickle
+import sys
+import threading
+from concurrent.futures import Future, ThreadPoolExecutor, wait
+from importlib import import_module
+from typing import BinaryIO, NoReturn
+
+from metabalance_server.workers.execute import execute
+from metabalance_server.workers.meter import Meter
+from metabalance_server.workers.tasks import Task
+
+_PROGRESS_SECONDS = 0.1
+
+
+def main() -> NoReturn:
+    tasks, replies = _take_standard_streams()
+    solver = ThreadPoolExecutor(1)
+    solver.map(import_module, sys.argv[1:])
+    try:
+        # This thread does nothing but read, so it sees the pipe close even in the middle of a task.
+        while True:
+            threading.Thread(target=_answer, args=(pickle.load(tasks), solver, replies)).start()
+    except (EOFError, pickle.UnpicklingError):
+        os._exit(0)
+
+
+def _take_standard_streams() -> tuple[BinaryIO, BinaryIO]:
+    """Moves the pipes to private descriptors, out of the reach of any library that prints or reads."""
+    tasks, replies = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
+    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+    os.dup2(2, 1)
+    return tasks, replies
+
+
+def _answer(task: Task, solver: ThreadPoolExecutor, replies: BinaryIO) -> None:
+    def send(message: object) -> None:
+        pickle.dump(message, replies)
+        replies.flush()
+
+    meter = Meter()
+    reply: Future[object] = solver.submit(execute, task, meter)
+    try:
+        while wait([reply], _PROGRESS_SECONDS).not_done:
+            send(meter.progress)
+        send(meter.progress)
+        send(reply.result())
+    except BaseException:
+        # The server takes the end of the process for the task's failure, where silence would hang it.
+        os._exit(1)
+
+
+if __name__ == "__main__":
+    main()

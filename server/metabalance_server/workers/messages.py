@@ -1,0 +1,78 @@
+"""Turns the solvers' results, which hold indices, into the API's messages, which hold names."""
+
+from collections.abc import Sequence
+
+from metabalance.v1 import estimate_pb2, game_pb2, optimize_pb2
+from metabalance_solvers import results
+from metabalance_solvers.game import Game, Team
+
+
+def team_message(team: Team, names: Sequence[str]) -> game_pb2.Team:
+    return game_pb2.Team(items=[names[item] for item in team])
+
+
+def estimate_result(
+    estimate: results.Estimate, names: Sequence[str], temperature: float
+) -> estimate_pb2.EstimateResult:
+    return estimate_pb2.EstimateResult(
+        score=_interval(estimate.score),
+        items_in_play=_interval(estimate.items_in_play),
+        items=[_item_standing(item, name) for item, name in zip(estimate.items, names, strict=True)],
+        top_teams=[_team_standing(team, names) for team in estimate.top_teams],
+        best_team=team_message(estimate.best_team, names),
+        best_team_edge=_interval(estimate.best_team_edge),
+        temperature=temperature,
+        residual=estimate.residual,
+        battles=estimate.battles,
+    )
+
+
+def optimize_result(
+    proposal: results.Proposal, game: Game, temperature: float
+) -> optimize_pb2.OptimizeResult:
+    return optimize_pb2.OptimizeResult(
+        before=_interval(proposal.before.score),
+        after=_interval(proposal.after.score),
+        changes=[
+            optimize_pb2.Change(
+                name=game.parameters[change.parameter].name,
+                old_value=change.old_value,
+                new_value=change.new_value,
+            )
+            for change in proposal.changes
+        ],
+        change_size=proposal.change_size,
+        reason=proposal.reason,
+        estimate_before=estimate_result(proposal.before, game.items, temperature),
+        estimate_after=estimate_result(proposal.after, game.items, temperature),
+        battles=proposal.battles,
+    )
+
+
+def _interval(interval: results.Interval) -> game_pb2.Interval:
+    return game_pb2.Interval(value=interval.value, low=interval.low, high=interval.high)
+
+
+def _item_standing(item: results.ItemStanding, name: str) -> estimate_pb2.ItemStanding:
+    return estimate_pb2.ItemStanding(
+        name=name,
+        pick_rate=item.pick_rate.value,
+        pick_rate_interval=_interval(item.pick_rate),
+        win_rate=_interval(item.win_rate),
+        best_with=_interval(item.best_with),
+        best_without=_interval(item.best_without),
+        dead=bool(item.dead),
+        must_pick=bool(item.must_pick),
+    )
+
+
+def _team_standing(standing: results.TeamStanding, names: Sequence[str]) -> estimate_pb2.TeamStanding:
+    return estimate_pb2.TeamStanding(
+        team=team_message(standing.team, names),
+        pick_rate=_interval(standing.pick_rate),
+        win_rate=_interval(standing.win_rate),
+        counters=[
+            estimate_pb2.Counter(team=team_message(counter.team, names), win_rate=_interval(counter.win_rate))
+            for counter in standing.counters
+        ],
+    )

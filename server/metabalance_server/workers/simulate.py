@@ -1,0 +1,106 @@
+"""Plays the matchups of a SimulateBattle call."""
+
+from collections import deque
+from collections.abc import Iterator
+from concurrent.futures import Future
+from math import isnan, sqrt
+from typing import NamedTuple
+
+import numpy as np
+
+from metabalance.v1.game_pb2 import Interval
+from metabalance.v1.simulate_pb2 import MatchupResult, SimulateBattleResponse
+from metabalance_server.workers.messages import team_message
+from metabalance_server.workers.tasks import SimulateTask
+from metabalance_solvers.game import MAX_SEED, Battles, Bools, Game, Ints, Outcomes, Simulator
+
+_BATCH_BATTLES = 10_000
+_Z_95 = 1.959964
+
+
+class _Batch(NamedTuple):
+    matchup: int
+    battles: Battles
+    swapped: Bools
+
+
+def simulate(simulator: Simulator, task: SimulateTask) -> SimulateBattleResponse:
+    response = SimulateBattleResponse(battles=sum(matchup.battles for matchup in task.matchups))
+    for matchup in task.matchups:
+        response.matchups.add(teams=[team_message(team, simulator.game.items) for team in matchup.teams])
+    seeds = 1 + np.random.default_rng(task.seed).choice(MAX_SEED, response.battles, replace=False)
+    for batch, outcomes in _played(simulator, _batches(simulator.game, task, seeds)):
+        _record(response.matchups[batch.matchup], batch, outcomes, task.summary_only)
+    for result in response.matchups:
+        result.win_rate.CopyFrom(_win_rate(result))
+    return response
+
+
+def _batches(game: Game, task: SimulateTask, seeds: Ints) -> Iterator[_Batch]:
+    ends = np.cumsum([matchup.battles for matchup in task.matchups])
+    for index, (matchup, own_seeds) in enumerate(zip(task.matchups, np.split(seeds, ends[:-1]), strict=True)):
+        if matchup.replay_seed is not None:
+            own_seeds = np.array([matchup.replay_seed])
+        values = None
+        if matchup.overrides:
+            values = game.values[None, :]
+            values[0, list(matchup.overrides)] = list(matchup.overrides.values())
+        seatings = np.array([matchup.teams, matchup.teams[::-1]])
+        for start in range(0, matchup.battles, _BATCH_BATTLES):
+            batch_seeds = own_seeds[start : start + _BATCH_BATTLES]
+            seating = np.arange(start, start + len(batch_seeds)) % 2
+            yield _Batch(index, Battles(seatings[seating], batch_seeds, values), seating == 1)
+
+
+def _played(simulator: Simulator, batches: Iterator[_Batch]) -> Iterator[tuple[_Batch, Outcomes]]:
+    """Keeps enough battles under way for every engine, however small the batches are."""
+    under_way: deque[tuple[_Batch, Future[Outcomes]]] = deque()
+    waiting = 0
+    for batch in batches:
+        under_way.append((batch, simulator.submit(batch.battles)))
+        waiting += len(batch.battles)
+        while waiting > 2 * _BATCH_BATTLES:
+            oldest, outcomes = under_way.popleft()
+            waiting -= len(oldest.battles)
+            yield oldest, outcomes.result()
+    for batch, outcomes in under_way:
+        yield batch, outcomes.result()
+
+
+def _record(result: MatchupResult, batch: _Batch, outcomes: Outcomes, summary_only: bool) -> None:
+    payoffs = np.where(batch.swapped[:, None], outcomes.payoffs[:, ::-1], outcomes.payoffs)
+    lead = payoffs[:, 0] - payoffs[:, 1]
+    result.wins += int((lead > 0).sum())
+    result.draws += int((lead == 0).sum())
+    result.losses += int((lead < 0).sum())
+    result.unfinished += int(np.isnan(lead).sum())
+    if summary_only:
+        return
+    margins = np.where(batch.swapped, 0.0 - outcomes.margins, outcomes.margins)
+    columns = batch.battles.seeds, batch.swapped, payoffs, outcomes.turns, margins
+    for seed, swapped, pair, turns, margin in zip(*(column.tolist() for column in columns), strict=True):
+        result.outcomes.add(
+            seed=seed,
+            swapped=swapped,
+            payoffs=None if isnan(pair[0]) else pair,
+            turns=None if isnan(turns) else turns,
+            margin=None if isnan(margin) else margin,
+        )
+
+
+def _win_rate(result: MatchupResult) -> Interval:
+    """Wilson's interval, with unfinished battles as losses for its low end and as wins for its high end."""
+    points, finished = result.wins + result.draws / 2, result.wins + result.draws + result.losses
+    battles = finished + result.unfinished
+    return Interval(
+        value=points / finished if finished else 0.5,
+        low=_wilson_low(points, battles),
+        high=1 - _wilson_low(finished - points, battles),
+    )
+
+
+def _wilson_low(points: float, battles: int) -> float:
+    if not points:
+        return 0.0
+    spread = _Z_95 * sqrt(points * (battles - points) / battles + _Z_95**2 / 4)
+    return (points + _Z_95**2 / 2 - spread) / (battles + _Z_95**2)
