@@ -317,7 +317,7 @@ global___AttachEngineRequest = AttachEngineRequest
 
 @typing.final
 class AttachEngineResponse(google.protobuf.message.Message):
-    """From the gateway to a host. The first is a heartbeat, and means that the engine is accepted."""
+    """From the gateway to a host. The first is empty, and means that the engine is accepted."""
 
     DESCRIPTOR: google.protobuf.descriptor.Descriptor
 

@@ -28,8 +28,7 @@ if _version_not_supported:
 class GatewayServiceStub(object):
     """Carries battles from jobs to studios' engines. Tooling needs only ListBuilds.
 
-    On both streams, battles are numbered from 0 in the order they are sent, and a message with
-    nothing set is a heartbeat.
+    On both streams, battles are numbered from 0 in the order they are sent.
     """
 
     def __init__(self, channel):
@@ -63,8 +62,7 @@ class GatewayServiceStub(object):
 class GatewayServiceServicer(object):
     """Carries battles from jobs to studios' engines. Tooling needs only ListBuilds.
 
-    On both streams, battles are numbered from 0 in the order they are sent, and a message with
-    nothing set is a heartbeat.
+    On both streams, battles are numbered from 0 in the order they are sent.
     """
 
     def ListBuilds(self, request, context):
@@ -131,8 +129,7 @@ def add_GatewayServiceServicer_to_server(servicer, server):
 class GatewayService(object):
     """Carries battles from jobs to studios' engines. Tooling needs only ListBuilds.
 
-    On both streams, battles are numbered from 0 in the order they are sent, and a message with
-    nothing set is a heartbeat.
+    On both streams, battles are numbered from 0 in the order they are sent.
     """
 
     @staticmethod

@@ -20,8 +20,7 @@ class _ServicerContext(grpc.ServicerContext, grpc.aio.ServicerContext):  # type:
 class GatewayServiceStub:
     """Carries battles from jobs to studios' engines. Tooling needs only ListBuilds.
 
-    On both streams, battles are numbered from 0 in the order they are sent, and a message with
-    nothing set is a heartbeat.
+    On both streams, battles are numbered from 0 in the order they are sent.
     """
 
     def __init__(self, channel: typing.Union[grpc.Channel, grpc.aio.Channel]) -> None: ...
@@ -56,8 +55,7 @@ class GatewayServiceStub:
 class GatewayServiceAsyncStub:
     """Carries battles from jobs to studios' engines. Tooling needs only ListBuilds.
 
-    On both streams, battles are numbered from 0 in the order they are sent, and a message with
-    nothing set is a heartbeat.
+    On both streams, battles are numbered from 0 in the order they are sent.
     """
 
     ListBuilds: grpc.aio.UnaryUnaryMultiCallable[
@@ -91,8 +89,7 @@ class GatewayServiceAsyncStub:
 class GatewayServiceServicer(metaclass=abc.ABCMeta):
     """Carries battles from jobs to studios' engines. Tooling needs only ListBuilds.
 
-    On both streams, battles are numbered from 0 in the order they are sent, and a message with
-    nothing set is a heartbeat.
+    On both streams, battles are numbered from 0 in the order they are sent.
     """
 
     @abc.abstractmethod

@@ -1,0 +1,120 @@
+"""The host: runs engines beside it, and dials in to a gateway on their behalf."""
+
+import asyncio
+import socket
+import threading
+import time
+from concurrent import futures
+from contextlib import suppress
+from typing import Self
+
+import grpc
+import structlog
+
+from metabalance.transport import CHANNEL_OPTIONS
+from metabalance.v1.failure_pb2 import FAILURE_KIND_DISCONNECT, EngineFailure
+from metabalance_engine.editor import accept_editors
+from metabalance_engine.errors import EngineError
+from metabalance_engine.supervisor import Supervisor
+from metabalance_engine.uplink import Uplink
+
+DEFAULT_BATTLE_TIMEOUT = 60.0
+MAX_COPIES = 1_024
+_UNREACHABLE_SECONDS = 5.0
+# Waits are short and repeated, since on Windows Ctrl-C cannot interrupt one.
+_POLL_SECONDS = 0.2
+
+log = structlog.get_logger()
+
+
+class Host:
+    """Runs on a background thread from entering to leaving.
+
+    With `attach_port` (0 takes a free one) it also serves games that connect to that loopback port, and
+    `command` may be None. Entering raises OSError if the port is taken.
+    """
+
+    def __init__(
+        self,
+        server: str,
+        command: str | None,
+        copies: int = 1,
+        battle_timeout: float = DEFAULT_BATTLE_TIMEOUT,
+        attach_port: int | None = None,
+    ) -> None:
+        self.attach_port = attach_port
+        self._server = server
+        self._command = command
+        self._copies = copies
+        self._battle_timeout = battle_timeout
+        self._listener: socket.socket | None = None
+        self._latest_build = ""
+        self._first_build: futures.Future[str] = futures.Future()
+        self._stop: futures.Future[None] = futures.Future()
+        self._ended: futures.Future[None] = futures.Future()
+
+    def __enter__(self) -> Self:
+        if self.attach_port is not None:
+            self._listener = socket.create_server(("127.0.0.1", self.attach_port))
+            self.attach_port = self._listener.getsockname()[1]
+        self._channel = grpc.insecure_channel(self._server, CHANNEL_OPTIONS)
+        self._uplink = Uplink(self._server, self._channel, self._accepted)
+        self._thread = threading.Thread(target=self._run, name="host", daemon=True)
+        self._thread.start()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._stop.set_result(None)
+        self._thread.join()
+        self._channel.close()
+        if self._listener:
+            self._listener.close()
+
+    def wait_for_build(self) -> str:
+        """Returns GAME@BUILD once the gateway has accepted an engine, or raises EngineError."""
+        reachable_at = time.monotonic()
+        while not futures.wait([self._first_build], _POLL_SECONDS).done:
+            if self._ended.done():
+                self._ended.result()
+            if not self._uplink.problem:
+                reachable_at = time.monotonic()
+            elif time.monotonic() - reachable_at > _UNREACHABLE_SECONDS:
+                raise EngineError(EngineFailure(kind=FAILURE_KIND_DISCONNECT, message=self._uplink.problem))
+        return self._first_build.result()
+
+    def wait(self) -> None:
+        """Blocks until interrupted, or raises EngineError if the engine has never worked and will not."""
+        while not futures.wait([self._ended], _POLL_SECONDS).done:
+            pass
+        self._ended.result()
+
+    def _accepted(self, build: str) -> None:
+        if build != self._latest_build:
+            log.info("build connected", build=build, server=self._server)
+            self._latest_build = build
+        with suppress(futures.InvalidStateError):
+            self._first_build.set_result(build)
+
+    def _run(self) -> None:
+        try:
+            asyncio.run(self._serve())
+        except Exception as error:
+            self._ended.set_exception(error)
+
+    async def _serve(self) -> None:
+        tasks = []
+        if self._command is not None:
+            supervisor = Supervisor(self._command, self._battle_timeout, self._uplink)
+            tasks += [asyncio.create_task(supervisor.keep_running(n + 1)) for n in range(self._copies)]
+        if self._listener:
+            tasks.append(
+                asyncio.create_task(accept_editors(self._listener, self._battle_timeout, self._uplink))
+            )
+        done, _ = await asyncio.wait(
+            [asyncio.wrap_future(self._stop), *tasks], return_when=asyncio.FIRST_COMPLETED
+        )
+        for task in tasks:
+            task.cancel()
+        await asyncio.gather(*tasks, return_exceptions=True)
+        for finished in done:
+            finished.result()

@@ -1,0 +1,84 @@
+"""Keeps the copies of an engine running."""
+
+import asyncio
+import socket
+import sys
+import time
+
+import structlog
+
+from metabalance.manifest import build_id
+from metabalance.v1.failure_pb2 import FAILURE_KIND_START
+from metabalance.v1.gateway_pb2 import EngineCommand
+from metabalance_engine.engine import Engine, start_timeout
+from metabalance_engine.errors import BadManifestError, EngineError
+from metabalance_engine.process import run_engine
+from metabalance_engine.uplink import Uplink
+
+_FIRST_BACK_OFF_SECONDS = 0.05
+_LONGEST_BACK_OFF_SECONDS = 10.0
+_FIRST_START_ATTEMPTS = 4
+
+log = structlog.get_logger()
+
+
+class Supervisor:
+    def __init__(self, command: str, battle_timeout: float, uplink: Uplink) -> None:
+        self._command = EngineCommand(line=command, windows=sys.platform == "win32")
+        self._battle_timeout = battle_timeout
+        self._uplink = uplink
+        self._build_id = ""
+        self._slowest_start = 0.0
+
+    async def keep_running(self, copy: int) -> None:
+        """Raises EngineError only if no copy has ever worked: after that, a broken build may be mended."""
+        name = f"{socket.gethostname()}/{copy}"
+        restarted = False
+        setbacks = 0
+        while True:
+            engine = None
+            started_at = time.monotonic()
+            try:
+                async with run_engine(
+                    self._command.line, self._battle_timeout, self._start_seconds(setbacks)
+                ) as engine:
+                    self._slowest_start = max(self._slowest_start, time.monotonic() - started_at)
+                    self._build_id = build_id(engine.manifest)
+                    await self._uplink.serve(engine, name, self._command, restarted)
+            except EngineError as error:
+                lived = time.monotonic() - started_at
+                setbacks = 0 if _did_its_work(engine, error, lived) else setbacks + 1
+                if self._is_hopeless(error, setbacks, lived):
+                    raise
+                await self._report(name, error)
+            restarted = True
+            if setbacks:
+                back_off = _FIRST_BACK_OFF_SECONDS * 2 ** min(setbacks - 1, 10)
+                await asyncio.sleep(min(back_off, _LONGEST_BACK_OFF_SECONDS))
+
+    def _start_seconds(self, setbacks: int) -> float:
+        """Once starts have been timed, one that hangs need not use up the whole allowance."""
+        allowance = start_timeout(self._battle_timeout)
+        if setbacks or not self._slowest_start:
+            return allowance
+        return min(allowance, max(self._battle_timeout, 2 + 5 * self._slowest_start))
+
+    def _is_hopeless(self, error: EngineError, setbacks: int, lived: float) -> bool:
+        if isinstance(error, BadManifestError):
+            return not self._uplink.was_accepted
+        out_of_patience = setbacks >= _FIRST_START_ATTEMPTS or lived >= start_timeout(self._battle_timeout)
+        return out_of_patience and not self._build_id
+
+    async def _report(self, name: str, error: EngineError) -> None:
+        if error.failure.kind != FAILURE_KIND_START:
+            log.info("engine failed; restarting it", engine=name, failure=str(error))
+        elif self._build_id:
+            log.warning("engine did not start; trying again", engine=name, failure=str(error))
+            await self._uplink.report_failed_start(self._build_id, error.failure)
+
+
+def _did_its_work(engine: Engine | None, error: EngineError, lived: float) -> bool:
+    """Whether a fresh start is likely to get as far. A crash in a battle says nothing against the next."""
+    if engine is None or error.failure.kind == FAILURE_KIND_START:
+        return False
+    return engine.lines_sent > 0 or lived > _LONGEST_BACK_OFF_SECONDS

@@ -1,0 +1,84 @@
+"""Keeps engines attached to a gateway, across lost connections and restarts of the server."""
+
+import asyncio
+import itertools
+from collections.abc import Callable
+from contextlib import closing, suppress
+
+import grpc
+import structlog
+
+from metabalance.manifest import build_name
+from metabalance.v1.failure_pb2 import FAILURE_KIND_START, EngineFailure
+from metabalance.v1.gateway_pb2 import AttachEngineRequest, EngineCommand, ReportFailedStartRequest
+from metabalance.v1.gateway_pb2_grpc import GatewayServiceStub
+from metabalance_engine.engine import Engine
+from metabalance_engine.errors import BadManifestError, EngineError
+from metabalance_engine.link import Link, LinkLostError
+from metabalance_engine.relay import Relay
+
+_ANSWER_SECONDS = 15.0
+_RETRY_SECONDS = 0.1
+_REFUSALS = (grpc.StatusCode.ALREADY_EXISTS, grpc.StatusCode.INVALID_ARGUMENT)
+
+log = structlog.get_logger()
+
+
+class Uplink:
+    def __init__(self, server: str, channel: grpc.Channel, on_accepted: Callable[[str], None]) -> None:
+        self.problem = ""
+        """Why the gateway cannot be reached. Empty: it can, or has not been tried."""
+        self.was_accepted = False
+        self._server = server
+        self._stub = GatewayServiceStub(channel)
+        self._on_accepted = on_accepted
+
+    async def serve(self, engine: Engine, name: str, command: EngineCommand, restarted: bool) -> None:
+        """Ends only by raising EngineError: the engine failed, or the gateway refused its manifest."""
+        hello = AttachEngineRequest.Hello(
+            manifest=engine.manifest,
+            name=name,
+            command=command,
+            battle_timeout_seconds=engine.battle_timeout,
+            restarted=restarted,
+        )
+        counter = itertools.count()
+        while True:
+            with closing(Link(self._stub, hello)) as link:
+                try:
+                    await asyncio.wait_for(link.receive(), _ANSWER_SECONDS)
+                    self.problem, self.was_accepted = "", True
+                    self._on_accepted(build_name(engine.manifest))
+                    hello.restarted = False
+                    await _relay(Relay(engine, link, counter))
+                except TimeoutError:
+                    self._cannot_reach(f"it gave no answer in {_ANSWER_SECONDS:g} s")
+                except LinkLostError as lost:
+                    if lost.code in _REFUSALS:
+                        refusal = EngineFailure(kind=FAILURE_KIND_START, message=str(lost))
+                        raise BadManifestError(refusal) from None
+                    self._cannot_reach(str(lost))
+            # The gateway has already given a lost link's battles to others.
+            await engine.discard_results()
+            await asyncio.sleep(_RETRY_SECONDS)
+
+    async def report_failed_start(self, build_id: str, failure: EngineFailure) -> None:
+        request = ReportFailedStartRequest(build_id=build_id, failure=failure)
+        with suppress(grpc.RpcError):
+            await asyncio.to_thread(self._stub.ReportFailedStart, request, timeout=2)
+
+    def _cannot_reach(self, reason: str) -> None:
+        if not self.problem:
+            log.warning("no connection to the server; trying again", server=self._server, reason=reason)
+        self.problem = f"The engine could not attach to the server at {self._server}: {reason}"
+
+
+async def _relay(relay: Relay) -> None:
+    try:
+        await relay.run()
+    except EngineError as error:
+        await relay.say_goodbye(error.failure)
+        raise
+    except asyncio.CancelledError:
+        await relay.say_goodbye(None)
+        raise

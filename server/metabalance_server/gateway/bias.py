@@ -1,0 +1,157 @@
+"""Judges whether engine failures could bias a job's result. docs/failures.md gives the reasoning.
+
+A dropped battle is missing from the result, and a replayed one may have come out differently. Either
+biases the result if it befalls one item or value more than the rest, and often enough to move a win rate.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from metabalance_server.gateway.traits import Traits
+from metabalance_solvers.game import Bools, Floats
+
+_FALSE_ALARM_RATE = 0.001
+# Evidence never falls below this, so that chance failures early in a job cannot hide a later fault.
+_EVIDENCE_FLOOR = -8.0
+# Evidence this far short of proof is still worth naming, once a job is inconclusive anyway.
+_HINT = np.log(50)
+_ALTERNATIVE_RISKS = np.array([[5.0], [50.0]])
+# Losing 1% of an item's battles can move its win rate by half a point, and its pick rate by a sixth.
+_TOLERATED_RATE = 0.01
+_TIED_MARGIN = 4
+_UNTIED_MARGIN = 20
+
+
+@dataclass(frozen=True)
+class Verdict:
+    reason: str
+    suspects: tuple[str, ...]
+
+
+class BiasWatch:
+    """Told of battles as they end, with the traits' shares in the submission that each came from."""
+
+    def __init__(self, traits: Traits) -> None:
+        self._traits = traits
+        self._battles = 0
+        self._exposure = np.zeros(traits.count)
+        self._ledgers = (
+            _Ledger(
+                traits, "failed every time", innocent_risk=1, untied_rate=0.1, uniform_rate=_TOLERATED_RATE
+            ),
+            # Faults that strike at random times hit long battles more often, which is no sign of bias.
+            _Ledger(traits, "made an engine fail", innocent_risk=2, untied_rate=0.25, uniform_rate=0.1),
+        )
+
+    def count_battles(self, battles: int, shares: Floats) -> None:
+        self._battles += battles
+        self._exposure += battles * shares
+        for ledger in self._ledgers:
+            ledger.count_battles(battles, shares)
+
+    def count_failure(self, has: Bools, shares: Floats, dropped: bool) -> None:
+        """A battle counts once at its first failure, and once more if it is dropped."""
+        self._ledgers[0 if dropped else 1].count_failure(has, shares)
+
+    def verdict(self, final: bool = False) -> Verdict | None:
+        for ledger in self._ledgers:
+            if tied := ledger.tied_traits():
+                return self._explain(ledger, tied, "Engine failures could bias the result")
+        for ledger in self._ledgers:
+            if ledger.is_too_frequent():
+                return self._explain(ledger, self._likeliest(ledger), "Engine failures are too frequent")
+        # A short job ends before any margin is used up.
+        drops = self._ledgers[0]
+        if final and drops.failures > drops.untied_rate * self._battles:
+            return self._explain(drops, self._likeliest(drops), "Engine failures are too frequent")
+        return None
+
+    def _likeliest(self, ledger: "_Ledger") -> list[int]:
+        """Compares across the whole job, which also finds a value that a whole submission shared."""
+        expected = ledger.failures * self._exposure / max(1, self._battles)
+        observed = ledger.failures_with
+        surprise = observed * np.log((observed + 0.5) / (expected + 0.5)) - (observed - expected)
+        standing_out = ledger.leaders(np.where(observed > expected, surprise, 0) + _HINT)
+        in_every_failure = observed[: self._traits.item_count] == ledger.failures
+        return standing_out or np.flatnonzero(in_every_failure).tolist()
+
+    def _explain(self, ledger: "_Ledger", traits: list[int], headline: str) -> Verdict:
+        battles = max(self._battles, ledger.failures)
+        sentences = [f"{headline}: {ledger.failures:,} of {battles:,} battles {ledger.what_happened}."]
+        for trait in traits:
+            sentences.append(
+                f"{ledger.failures_with[trait]:,} of those had {self._traits.describe(trait)}, "
+                f"as did {self._exposure[trait] / max(1, self._battles):.0%} of all battles."
+            )
+        if not traits:
+            sentences.append("No item or parameter stands out.")
+        return Verdict(" ".join(sentences), tuple(self._traits.name(trait) for trait in traits))
+
+
+class _Ledger:
+    """One kind of failure.
+
+    `innocent_risk` is how many times likelier a trait may make a failure without being blamed.
+    `untied_rate` is the share of all battles that may fail, and `uniform_rate` that share when all battles
+    hold the same items, so that no comparison can clear them.
+    """
+
+    def __init__(
+        self,
+        traits: Traits,
+        what_happened: str,
+        innocent_risk: float,
+        untied_rate: float,
+        uniform_rate: float,
+    ) -> None:
+        self.what_happened = what_happened
+        self.untied_rate = untied_rate
+        self.failures = 0
+        self.failures_with = np.zeros(traits.count, dtype=np.int64)
+        self._items = traits.item_count
+        self._innocent_risk = innocent_risk
+        self._uniform_rate = uniform_rate
+        self._evidence = np.zeros((len(_ALTERNATIVE_RISKS), traits.count))
+        self._excess = np.zeros(traits.count)
+        self._matters = np.zeros(traits.count, dtype=bool)
+        self._untied_excess = 0.0
+        tests = np.where(np.arange(traits.count) < self._items, self._items, traits.count - self._items)
+        self._proof = np.log(len(_ALTERNATIVE_RISKS) * tests / _FALSE_ALARM_RATE)
+
+    def count_battles(self, battles: int, shares: Floats) -> None:
+        items = shares[: self._items]
+        # A rarely tried value is held to an item's allowance: its failures move no win rate more than that.
+        exposure = np.concatenate([items, np.maximum(shares[self._items :], items.mean())])
+        self._excess = np.maximum(0, self._excess - _TOLERATED_RATE * battles * exposure)
+        rate = self._uniform_rate if np.isin(items, (0, 1)).all() else self.untied_rate
+        self._untied_excess = max(0, self._untied_excess - rate * battles)
+
+    def count_failure(self, has: Bools, shares: Floats) -> None:
+        self.failures += 1
+        self.failures_with += has
+        self._excess += has
+        self._matters |= self._excess > _TIED_MARGIN
+        self._untied_excess += 1
+        # A sequential likelihood-ratio test, which stays valid however often it is looked at.
+        step = _log_chance(has, shares, _ALTERNATIVE_RISKS) - _log_chance(has, shares, self._innocent_risk)
+        self._evidence = np.maximum(self._evidence + step, _EVIDENCE_FLOOR)
+
+    def is_too_frequent(self) -> bool:
+        return self._untied_excess > _UNTIED_MARGIN
+
+    def tied_traits(self) -> list[int]:
+        evidence = np.where(self._matters, self._evidence.max(axis=0), _EVIDENCE_FLOOR)
+        return self.leaders(evidence + _HINT) if (evidence > self._proof).any() else []
+
+    def leaders(self, evidence: Floats) -> list[int]:
+        """The item and the value with the most evidence, if it amounts to proof; the stronger first."""
+        lead = evidence - self._proof
+        families = [family for family in np.split(np.arange(len(lead)), [self._items]) if len(family)]
+        best = [int(family[lead[family].argmax()]) for family in families]
+        return sorted((trait for trait in best if lead[trait] > 0), key=lambda trait: -lead[trait])
+
+
+def _log_chance(has: Bools, shares: Floats, risk: Floats | float) -> Floats:
+    """That a failed battle has, or lacks, a trait that multiplies its risk; less terms free of the risk."""
+    return np.asarray(has * np.log(risk) - np.log1p((risk - 1) * shares))

@@ -1,0 +1,174 @@
+"""One build at the gateway: its engines come and go, and its jobs wait for them only so long."""
+
+import time
+from collections.abc import Sequence
+
+import structlog
+
+from metabalance.failures import describe
+from metabalance.manifest import build_id, build_name
+from metabalance.v1 import failure_pb2
+from metabalance.v1.failure_pb2 import EngineFailure
+from metabalance.v1.game_pb2 import Manifest
+from metabalance.v1.gateway_pb2 import (
+    AttachEngineRequest,
+    ConnectedBuild,
+    ConnectedEngine,
+    PlayBattlesResponse,
+)
+from metabalance_server.gateway import watchdog
+from metabalance_server.gateway.attached import AttachedEngine
+from metabalance_server.gateway.backlog import Backlog
+from metabalance_server.gateway.batch import bytes_per_battle, unpack_outcomes
+from metabalance_server.gateway.dispatcher import Dispatcher
+from metabalance_server.gateway.errors import EngineFailedError
+from metabalance_server.gateway.metrics import EngineMetrics
+
+_WINDOW_BYTES = 16 * 2**20
+_LARGEST_WINDOW = 50_000
+# A host reports a frozen engine itself. This much later, it is the host that has frozen.
+_HOST_GRACE_SECONDS = 5.0
+_FAILED_STARTS = 3
+_FAILED_START_SECONDS = 5.0
+
+log = structlog.get_logger()
+
+
+class Build:
+    def __init__(self, manifest: Manifest, metrics: EngineMetrics, engine_wait_seconds: float) -> None:
+        self.id = build_id(manifest)
+        self.name = build_name(manifest)
+        self.manifest = manifest
+        self.dispatcher = Dispatcher()
+        self.connected_at = 0.0
+        self._metrics = metrics
+        self._engine_wait_seconds = engine_wait_seconds
+        self._last_failure: EngineFailure | None = None
+        self._last_seen = time.monotonic()
+        self._restart_expected = False
+        self._failed_starts = 0
+
+    @property
+    def is_available(self) -> bool:
+        """An engine that is being restarted counts as being there."""
+        restarting = self._restart_expected and time.monotonic() - self._last_seen < self._engine_wait_seconds
+        return bool(self.dispatcher.engines) or restarting
+
+    def attach(self, hello: AttachEngineRequest.Hello) -> AttachedEngine:
+        if hello.restarted:
+            self._metrics.restarts.inc()
+        if not (hello.restarted and self.connected_at):
+            self.connected_at = time.time()
+        self._failed_starts = 0
+        engine = AttachedEngine(hello)
+        self.dispatcher.engines.append(engine)
+        self.dispatcher.feed(engine)
+        return engine
+
+    def answer(self, engine: AttachedEngine, answers: AttachEngineRequest.Answers) -> None:
+        numbers, figures = unpack_outcomes(answers.outcomes)
+        seconds = max(0.0, answers.busy_seconds)
+        engine.settle(numbers, figures, seconds)
+        self._metrics.battles.inc(len(numbers))
+        self._metrics.busy_seconds.inc(seconds)
+        self._metrics.battle_seconds.observe(seconds / len(numbers))
+        self.dispatcher.feed(engine)
+
+    def detach(
+        self, engine: AttachedEngine, failure: EngineFailure | None, suspects: Sequence[int] = ()
+    ) -> None:
+        """For an engine whose host says that it is gone."""
+        if failure and (engine.assignments or engine.command.line):
+            self._note_false_start(engine, failure)
+            self._remove(engine, failure, suspects)
+            self._restart_expected = bool(engine.command.line)
+        else:
+            # An idle game that leaves its editor's play mode has not failed.
+            self._remove(engine, None, ())
+
+    def lose(self, engine: AttachedEngine, reason: str) -> None:
+        """For an engine whose host is gone without a word. Does nothing if the engine is detached."""
+        if engine in self.dispatcher.engines:
+            message = f"The host of engine {engine.name!r} {reason}."
+            failure = EngineFailure(kind=failure_pb2.FAILURE_KIND_DISCONNECT, message=message)
+            self._remove(engine, failure if engine.assignments else None, watchdog.oldest_unanswered(engine))
+
+    def note_failed_start(self, failure: EngineFailure) -> None:
+        self._metrics.crashes(failure_pb2.FAILURE_KIND_START).inc()
+        self._last_failure = failure
+        self._failed_starts += 1
+
+    def open_backlog(self) -> Backlog:
+        backlog = Backlog(window=min(_WINDOW_BYTES // bytes_per_battle(self.manifest), _LARGEST_WINDOW))
+        self.dispatcher.backlogs.append(backlog)
+        return backlog
+
+    def close_backlog(self, backlog: Backlog) -> None:
+        backlog.end(EngineFailedError("The job has ended."))
+        self.dispatcher.backlogs.remove(backlog)
+
+    def check_deadlines(self) -> None:
+        now = time.monotonic()
+        for engine in list(self.dispatcher.engines):
+            silence = now - engine.silent_since
+            if engine.assignments and silence > engine.battle_timeout + _HOST_GRACE_SECONDS:
+                self.lose(engine, f"gave no answer for {silence:.0f} s")
+        if self.dispatcher.engines:
+            self.dispatcher.feed_all()
+            return
+        broken = self._failed_starts >= _FAILED_STARTS and now - self._last_seen > _FAILED_START_SECONDS
+        for backlog in self.dispatcher.backlogs:
+            waited = now - max(self._last_seen, backlog.waiting_since)
+            if backlog.waiting and waited > (_FAILED_START_SECONDS if broken else self._engine_wait_seconds):
+                cause = f" {describe(self._last_failure)}" if self._last_failure else ""
+                backlog.end(
+                    EngineFailedError(f"No engine of {self.id} has connected for {waited:.0f} s.{cause}")
+                )
+
+    def describe(self) -> ConnectedBuild:
+        listed = ConnectedBuild(
+            id=self.id,
+            game=self.manifest.game,
+            build=self.manifest.build,
+            queued_battles=self.dispatcher.waiting,
+            last_failure=self._last_failure,
+            engines=[
+                ConnectedEngine(
+                    name=each.name,
+                    busy=bool(each.assignments),
+                    battles=each.battles,
+                    battles_per_second=each.speed,
+                )
+                for each in self.dispatcher.engines
+            ],
+        )
+        if self.connected_at:
+            listed.connect_time.FromMilliseconds(int(1000 * self.connected_at))
+        return listed
+
+    def _remove(self, engine: AttachedEngine, failure: EngineFailure | None, suspects: Sequence[int]) -> None:
+        self.dispatcher.engines.remove(engine)
+        engine.outbox.put_nowait(None)
+        self._last_seen = time.monotonic()
+        self._restart_expected = False
+        if failure is None:
+            watchdog.put_back(engine)
+        else:
+            log.info("engine failed", build=self.id, engine=engine.name, failure=failure.message)
+            self._last_failure = failure
+            self._metrics.crashes(failure.kind).inc()
+            if engine.assignments:
+                watchdog.recover(engine, failure, suspects, self._metrics)
+            else:
+                for backlog in self.dispatcher.backlogs:
+                    backlog.report(PlayBattlesResponse.Incident(failure=failure), battles_put_back=0)
+        self.dispatcher.feed_all()
+
+    def _note_false_start(self, engine: AttachedEngine, failure: EngineFailure) -> None:
+        """Quick failures say nothing while a battle that was sent earlier may still finish."""
+        if not engine.assignments:
+            return
+        failed = engine.assignments[0]
+        others = (each for other in self.dispatcher.engines for each in other.assignments[:1])
+        if all(each.sent_at >= failed.sent_at for each in others if each.backlog is failed.backlog):
+            failed.backlog.note_false_start(failure)

@@ -1,0 +1,37 @@
+"""The engines' metrics. Every label has a fixed set of values."""
+
+from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram
+
+from metabalance.v1.failure_pb2 import FailureKind
+
+
+class EngineMetrics:
+    def __init__(self, registry: CollectorRegistry) -> None:
+        def counter(name: str, meaning: str, *labels: str) -> Counter:
+            return Counter(f"metabalance_{name}_total", meaning, labels, registry=registry)
+
+        def gauge(name: str, meaning: str) -> Gauge:
+            return Gauge(f"metabalance_{name}", meaning, registry=registry)
+
+        self.connected = gauge("engines_connected", "Engines attached to the gateway.")
+        self.busy = gauge("engines_busy", "Engines that owe results.")
+        self.queued = gauge("battles_queued", "Battles that wait for an engine.")
+        self.battles = counter("engine_battles", "Battles that engines answered.")
+        self.busy_seconds = counter("engine_busy_seconds", "Time that engines spent on answered battles.")
+        self.restarts = counter("engine_restarts", "Engines that attached in place of one that failed.")
+        self.discarded = counter("battles_discarded", "Battles that a failed engine owed.", "fate")
+        self._crashes = counter("engine_crashes", "Engine failures.", "kind")
+        self.battle_seconds = Histogram(
+            "metabalance_engine_battle_seconds",
+            "Mean time of a battle, observed once for each batch of answers.",
+            buckets=(0.0001, 0.001, 0.01, 0.03, 0.1, 0.3, 1, 3, 10, 30, 100),
+            registry=registry,
+        )
+        # Series that exist from the start let a query see their first increase.
+        for fate in ("replayed", "dropped"):
+            self.discarded.labels(fate)
+        for kind in FailureKind.values()[1:]:
+            self.crashes(kind)
+
+    def crashes(self, kind: FailureKind.ValueType) -> Counter:
+        return self._crashes.labels(FailureKind.Name(kind).removeprefix("FAILURE_KIND_").lower())

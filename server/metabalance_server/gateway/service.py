@@ -1,0 +1,164 @@
+"""The gateway's gRPC service."""
+
+import asyncio
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from typing import Any, TypeVar
+
+import grpc
+from prometheus_client import CollectorRegistry
+
+from metabalance.v1 import gateway_pb2 as pb
+from metabalance.v1.gateway_pb2_grpc import GatewayServiceServicer, add_GatewayServiceServicer_to_server
+from metabalance_server.gateway.attached import AttachedEngine
+from metabalance_server.gateway.backlog import Backlog
+from metabalance_server.gateway.batch import Batch
+from metabalance_server.gateway.builds import Build
+from metabalance_server.gateway.directory import Directory
+from metabalance_server.gateway.errors import BuildConflictError, EngineFailedError
+from metabalance_server.gateway.metrics import EngineMetrics
+
+DEFAULT_ENGINE_WAIT_SECONDS = 120.0
+_HELLO_SECONDS = 15.0
+# Answers that come within this time of each other reach their job in one message.
+_REPORT_SECONDS = 0.005
+# Status details travel percent-encoded in a header, and clients refuse more than 8 KiB of headers.
+_DETAILS_BYTES = 2_400
+_STATUS_OF_ERROR = {
+    ValueError: grpc.StatusCode.INVALID_ARGUMENT,
+    BuildConflictError: grpc.StatusCode.ALREADY_EXISTS,
+    EngineFailedError: grpc.StatusCode.ABORTED,
+    ConnectionError: grpc.StatusCode.UNAVAILABLE,
+}
+
+_Context = grpc.aio.ServicerContext[Any, Any]
+_Request = TypeVar("_Request", pb.AttachEngineRequest, pb.PlayBattlesRequest)
+
+
+class Gateway(GatewayServiceServicer):
+    """`engine_wait_seconds` is how long a job waits while its build has no engine."""
+
+    service_names = (pb.DESCRIPTOR.services_by_name["GatewayService"].full_name,)
+
+    def __init__(
+        self, registry: CollectorRegistry, engine_wait_seconds: float = DEFAULT_ENGINE_WAIT_SECONDS
+    ) -> None:
+        self._directory = Directory(EngineMetrics(registry), engine_wait_seconds)
+        self._closed = False
+
+    def add_to(self, server: grpc.aio.Server) -> None:
+        add_GatewayServiceServicer_to_server(self, server)
+
+    async def find_build(self, name: str, wait_seconds: float) -> Build:
+        """`name` is GAME@BUILD, a build's id, or GAME for the build of that game that connected last."""
+        return await self._directory.find(name, wait_seconds)
+
+    async def close(self) -> None:
+        """Ends every stream. Hosts then wait for the server to come back."""
+        self._closed = True
+        for build in self._directory.latest_first():
+            for backlog in build.dispatcher.backlogs:
+                backlog.end(ConnectionError("the server is shutting down"))
+            for engine in list(build.dispatcher.engines):
+                build.detach(engine, failure=None)
+
+    async def ListBuilds(self, request: pb.ListBuildsRequest, context: _Context) -> pb.ListBuildsResponse:
+        builds = self._directory.latest_first()
+        listed = [build.describe() for build in builds if build.is_available or build.dispatcher.backlogs]
+        return pb.ListBuildsResponse(builds=listed)
+
+    async def ReportFailedStart(
+        self, request: pb.ReportFailedStartRequest, context: _Context
+    ) -> pb.ReportFailedStartResponse:
+        if build := self._directory.builds.get(request.build_id):
+            build.note_failed_start(request.failure)
+        return pb.ReportFailedStartResponse()
+
+    async def AttachEngine(self, requests: AsyncIterator[pb.AttachEngineRequest], context: _Context) -> None:  # type: ignore[override]
+        async with _errors_as_status(context):
+            build, engine = self._directory.attach((await self._opening(requests)).hello)
+            reader = asyncio.create_task(_read_host(requests, build, engine))
+            try:
+                await context.write(pb.AttachEngineResponse())
+                while (response := await engine.outbox.get()) is not None:
+                    await context.write(response)
+            finally:
+                build.lose(engine, "lost its connection")
+                reader.cancel()
+
+    async def PlayBattles(self, requests: AsyncIterator[pb.PlayBattlesRequest], context: _Context) -> None:  # type: ignore[override]
+        async with _errors_as_status(context):
+            hello = (await self._opening(requests)).hello
+            build = self._directory.build_of(hello.manifest)
+            if build.id != hello.build_id:
+                raise ValueError(f"build_id: the manifest's is {build.id}")
+            backlog = build.open_backlog()
+            reader = asyncio.create_task(_read_job(requests, build, backlog))
+            try:
+                while True:
+                    for report in await backlog.next_reports():
+                        await context.write(report)
+                    await asyncio.sleep(_REPORT_SECONDS)
+            finally:
+                build.close_backlog(backlog)
+                reader.cancel()
+
+    async def _opening(self, requests: AsyncIterator[_Request]) -> _Request:
+        try:
+            request = await asyncio.wait_for(anext(requests, None), _HELLO_SECONDS)
+        except TimeoutError:
+            request = None
+        if self._closed:
+            raise ConnectionError("the server is shutting down")
+        if request is None or not request.HasField("hello"):
+            raise ValueError(f"hello: it must come first, within {_HELLO_SECONDS:g} s")
+        return request
+
+
+async def _read_host(
+    requests: AsyncIterator[pb.AttachEngineRequest], build: Build, engine: AttachedEngine
+) -> None:
+    try:
+        async for request in requests:
+            if engine not in build.dispatcher.engines:
+                return
+            if request.HasField("goodbye"):
+                goodbye = request.goodbye
+                build.detach(
+                    engine, goodbye.failure if goodbye.HasField("failure") else None, goodbye.suspects
+                )
+                return
+            build.answer(engine, request.answers)
+    except ValueError as problem:
+        build.lose(engine, f"sent a bad message ({problem})")
+    finally:
+        build.lose(engine, "lost its connection")
+
+
+async def _read_job(requests: AsyncIterator[pb.PlayBattlesRequest], build: Build, backlog: Backlog) -> None:
+    received = 0
+    try:
+        async for request in requests:
+            batch = Batch.unpack(request.battles, received, build.manifest)
+            received += len(batch)
+            build.dispatcher.enqueue(backlog, batch)
+            await backlog.wait_for_room()
+    except ValueError as problem:
+        backlog.end(ValueError(f"battles: {problem}"))
+
+
+@asynccontextmanager
+async def _errors_as_status(context: _Context) -> AsyncIterator[None]:
+    try:
+        yield
+    except tuple(_STATUS_OF_ERROR) as error:
+        code = next(code for kind, code in _STATUS_OF_ERROR.items() if isinstance(error, kind))
+        await context.abort(code, _shorten(str(error)))
+
+
+def _shorten(details: str) -> str:
+    """Keeps the start, which says what happened, and the end, which has the engine's very last words."""
+    encoded, half = details.encode(), _DETAILS_BYTES // 2
+    if len(encoded) <= _DETAILS_BYTES:
+        return details
+    return (encoded[:half] + b"\n  ...\n  " + encoded[-half:]).decode(errors="ignore")

@@ -1,0 +1,170 @@
+"""The Simulator that plays on a studio's engines, as an ordinary gRPC client of their gateway."""
+
+import threading
+from collections.abc import Iterator
+from concurrent.futures import Future
+from itertools import takewhile
+from queue import SimpleQueue
+from typing import Self
+
+import grpc
+import numpy as np
+
+from metabalance.transport import CHANNEL_OPTIONS
+from metabalance.v1.failure_pb2 import FailureReport
+from metabalance.v1.game_pb2 import Manifest
+from metabalance.v1.gateway_pb2 import PackedOutcomes, PlayBattlesRequest, PlayBattlesResponse
+from metabalance.v1.gateway_pb2_grpc import GatewayServiceStub
+from metabalance_server.gateway.batch import bytes_per_battle, unpack_outcomes
+from metabalance_server.gateway.bias import BiasWatch, Verdict
+from metabalance_server.gateway.errors import EngineFailedError, InconclusiveError, cannot_play
+from metabalance_server.gateway.record import FailureRecord
+from metabalance_server.gateway.submission import Submission
+from metabalance_server.gateway.traits import Traits
+from metabalance_solvers.game import Battles, Game, Outcomes, Parameter
+
+_MESSAGE_BYTES = 2**20
+
+
+def game_of(manifest: Manifest) -> Game:
+    index = {item: position for position, item in enumerate(manifest.items)}
+    parameters = tuple(
+        Parameter(
+            name=each.name,
+            value=each.value,
+            low=each.min,
+            high=each.max,
+            step=each.step if each.HasField("step") else None,
+            items=tuple(dict.fromkeys(index[item] for item in each.items)) or None,
+        )
+        for each in manifest.parameters
+    )
+    return Game(manifest.game, manifest.build, tuple(manifest.items), manifest.team_size, parameters)
+
+
+class GatewaySimulator:
+    """Its futures raise EngineFailedError or InconclusiveError. Closing it cancels its battles."""
+
+    def __init__(self, address: str, build_id: str, manifest: Manifest) -> None:
+        self.game = game_of(manifest)
+        self.battles_played = 0
+        """Answered so far, in finished and unfinished batches."""
+        self._address = address
+        self._traits = Traits(self.game)
+        self._bias = BiasWatch(self._traits)
+        self._record = FailureRecord(self.game, address)
+        self._verdict: Verdict | None = None
+        self._error: Exception | None = None
+        self._submitted = 0
+        self._open: list[Submission] = []
+        self._unsent: SimpleQueue[Submission | None] = SimpleQueue()
+        # Re-entrant, because a future's callbacks run under it and may submit.
+        self._lock = threading.RLock()
+        self._channel = grpc.insecure_channel(address, CHANNEL_OPTIONS)
+        self._call = GatewayServiceStub(self._channel).PlayBattles(self._requests(build_id, manifest))
+        self._reader = threading.Thread(target=self._read, name="gateway-simulator", daemon=True)
+        self._reader.start()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        self._end(EngineFailedError("The job was stopped before these battles were played."))
+        self._reader.join()
+        self._channel.close()
+
+    def submit(self, battles: Battles) -> Future[Outcomes]:
+        shares = self._traits.shares(battles.teams, battles.values) if len(battles) else np.empty(0)
+        with self._lock:
+            submission = Submission(battles, shares, self._submitted)
+            if self._error:
+                submission.future.set_exception(self._error)
+            elif not len(battles):
+                submission.deliver()
+            else:
+                self._submitted += len(battles)
+                self._open.append(submission)
+                self._unsent.put(submission)
+        return submission.future
+
+    def failure_report(self) -> FailureReport:
+        with self._lock:
+            unusable = not self.battles_played
+            return self._record.report(None if unusable else self._verdict or self._bias.verdict(final=True))
+
+    def _requests(self, build_id: str, manifest: Manifest) -> Iterator[PlayBattlesRequest]:
+        yield PlayBattlesRequest(hello=PlayBattlesRequest.Hello(build_id=build_id, manifest=manifest))
+        battles_per_message = _MESSAGE_BYTES // bytes_per_battle(manifest)
+        for submission in iter(self._unsent.get, None):
+            for packed in submission.pack(battles_per_message):
+                yield PlayBattlesRequest(battles=packed)
+
+    def _read(self) -> None:
+        try:
+            for response in self._call:
+                with self._lock:
+                    if self._error:
+                        return
+                    self._take_outcomes(response.outcomes)
+                    if response.HasField("incident"):
+                        self._take_incident(response.incident)
+                    self._deliver()
+            raise EngineFailedError(f"The gateway at {self._address} ended the job's stream.")
+        except grpc.RpcError:
+            details = self._call.details()
+            if self._call.code() != grpc.StatusCode.ABORTED:
+                details = f"The gateway at {self._address} did not play the battles: {details}"
+            self._end(EngineFailedError(details))
+        except Exception as error:
+            self._end(error)
+
+    def _take_outcomes(self, outcomes: PackedOutcomes) -> None:
+        numbers, figures = unpack_outcomes(outcomes)
+        self.battles_played += len(numbers)
+        last = numbers.max(initial=-1)
+        for submission in takewhile(lambda each: each.numbers.start <= last, self._open):
+            submission.fill(numbers, figures)
+
+    def _take_incident(self, incident: PlayBattlesResponse.Incident) -> None:
+        if not incident.HasField("battle"):
+            self._record.add(incident, None)
+            return
+        submission = next(each for each in self._open if incident.battle in each.numbers)
+        battle = submission.battle(incident.battle)
+        self._record.add(incident, battle)
+        if incident.dropped:
+            submission.finish(1)
+        if incident.dropped or incident.attempts == 1:
+            for each in self._open:
+                self._count(each)
+            has = self._traits.shares(battle.teams, battle.values) > 0
+            self._bias.count_failure(has, submission.shares, incident.dropped)
+            # Whether a build that has answered nothing can play at all is for the gateway to say.
+            if self.battles_played and (verdict := self._bias.verdict()):
+                self._verdict = verdict
+                raise InconclusiveError(verdict.reason)
+
+    def _deliver(self) -> None:
+        for submission in [each for each in self._open if not each.unfinished]:
+            if not self.battles_played and len(self._open) == 1:
+                raise cannot_play(self._record.last_failure)
+            self._count(submission)
+            self._open.remove(submission)
+            submission.deliver()
+
+    def _count(self, submission: Submission) -> None:
+        if submission.uncounted:
+            self._bias.count_battles(submission.uncounted, submission.shares)
+            submission.uncounted = 0
+
+    def _end(self, error: Exception) -> None:
+        with self._lock:
+            self._error = self._error or error
+            abandoned, self._open = self._open, []
+            for submission in abandoned:
+                submission.future.set_exception(self._error)
+        self._call.cancel()
+        self._unsent.put(None)

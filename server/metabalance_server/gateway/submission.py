@@ -1,0 +1,58 @@
+"""One call of `submit`, from its packed messages to its outcomes."""
+
+from collections.abc import Iterator
+from concurrent.futures import Future
+
+import numpy as np
+
+from metabalance.v1.gateway_pb2 import PackedBattles
+from metabalance_server.gateway.batch import FIGURES_PER_BATTLE
+from metabalance_solvers.game import Battles, Floats, Ints, Outcomes
+
+
+class Submission:
+    def __init__(self, battles: Battles, shares: Floats, first_number: int) -> None:
+        self.future: Future[Outcomes] = Future()
+        self.future.set_running_or_notify_cancel()
+        self.shares = shares
+        """Of each trait among its battles."""
+        self.numbers = range(first_number, first_number + len(battles))
+        self.unfinished = len(battles)
+        self.uncounted = 0
+        """Finished battles that the bias watch has not been told of."""
+        self._battles = battles
+        # Battles are played in a shuffled order, so that a burst of faults cannot fall on one item's.
+        self._order = np.random.default_rng(first_number).permutation(len(battles))
+        self._figures = np.full((len(battles), FIGURES_PER_BATTLE), np.nan)
+
+    def pack(self, battles_per_message: int) -> Iterator[PackedBattles]:
+        for start in range(0, len(self._order), battles_per_message):
+            part = self._select(self._order[start : start + battles_per_message])
+            yield PackedBattles(
+                seeds=part.seeds.astype("<i4").tobytes(),
+                teams=part.teams.astype("<i4").tobytes(),
+                values=b"" if part.values is None else np.asarray(part.values, "<f8").tobytes(),
+            )
+
+    def battle(self, number: int) -> Battles:
+        return self._select(self._order[[number - self.numbers.start]])
+
+    def fill(self, numbers: Ints, figures: Floats) -> None:
+        """Takes those of the outcomes that are its own."""
+        mine = (numbers >= self.numbers.start) & (numbers < self.numbers.stop)
+        rows = self._order[numbers[mine] - self.numbers.start]
+        self._figures[rows] = figures[mine]
+        self.finish(len(rows))
+
+    def finish(self, battles: int) -> None:
+        self.unfinished -= battles
+        self.uncounted += battles
+
+    def deliver(self) -> None:
+        self.future.set_result(Outcomes(self._figures[:, :2], self._figures[:, 2], self._figures[:, 3]))
+
+    def _select(self, rows: Ints) -> Battles:
+        values = self._battles.values
+        if values is not None and len(values) > 1:
+            values = values[rows]
+        return Battles(self._battles.teams[rows], self._battles.seeds[rows], values)
