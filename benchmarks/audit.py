@@ -20,18 +20,29 @@ class Audit:
         return float(self.pick_rates.min() * len(self.pick_rates))
 
 
-def brute_force_table(simulator: Simulator, values: Floats, battles_each: int) -> Floats:
-    """Plain means of every pairing, half from each side."""
+def brute_force_table(simulator: Simulator, values: Floats, battles: int) -> Floats:
+    """Plain means of every pairing, half from each side.
+
+    A quarter of the battles are spread evenly. The rest go where that first table says the score is decided.
+    """
     teams = all_teams(simulator.game)
     random = np.random.default_rng(2**40)
-    table = np.zeros((len(teams), len(teams)))
-    for row, team in enumerate(teams):
-        others = np.delete(np.arange(len(teams)), row)
-        sides = np.repeat(np.stack(np.broadcast_arrays(team, teams[others]), axis=1), battles_each // 2, axis=0)
-        seeds = random.integers(1, MAX_SEED, len(sides))
-        payoffs = simulator.submit(Battles(sides, seeds, values[None])).result().payoffs
-        table[row, others] = payoffs[:, 0].reshape(len(others), -1).mean(axis=1)
-    return (table - table.T) / 2
+    totals, counts = np.zeros((2, len(teams), len(teams)))
+
+    def play(shares: Floats, battles: float) -> Floats:
+        np.fill_diagonal(shares, 0)
+        repeats = np.ceil(shares / shares.sum() * battles).astype(int)
+        for row, team in enumerate(teams):
+            others = np.repeat(np.arange(len(teams)), repeats[row])
+            sides = np.stack(np.broadcast_arrays(team, teams[others]), axis=1)
+            batch = Battles(sides, random.integers(1, MAX_SEED, len(sides)), values[None])
+            totals[row] += np.bincount(others, simulator.submit(batch).result().payoffs[:, 0], len(teams))
+        counts[:] += repeats
+        means = totals / np.maximum(counts, 1)
+        return (means - means.T) / 2
+
+    weights = np.sqrt(convex_mix(play(np.ones_like(totals), battles / 4), 0.03) + 1e-9)
+    return play(np.outer(weights, weights), battles * 3 / 4)
 
 
 def convex_mix(table: Floats, temperature: float) -> Floats:
@@ -51,8 +62,8 @@ def audit_table(game: Game, table: Floats, temperature: float = 0.03) -> Audit:
     return Audit(float(-rates @ np.log(rates) / np.log(len(rates))), rates)
 
 
-def audit(simulator: Simulator, values: Floats | None = None, battles_each: int = 4_000) -> Audit:
+def audit(simulator: Simulator, values: Floats | None = None, battles: int = 4_000_000) -> Audit:
     values = simulator.game.values if values is None else values
     if isinstance(simulator, FormulaGame):
         return audit_table(simulator.game, simulator.exact_table(values))
-    return audit_table(simulator.game, brute_force_table(simulator, values, battles_each))
+    return audit_table(simulator.game, brute_force_table(simulator, values, battles))

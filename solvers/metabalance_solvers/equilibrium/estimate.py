@@ -13,6 +13,7 @@ from metabalance_solvers.settings import EstimateSettings
 _ROUND_ENDS = np.array([0.08, 0.18, 0.32, 0.52, 0.76, 1.0])
 _LARGEST_BATCH = 50_000
 _EXPLORATION = 0.06
+A, B = 0.6, 1.0
 _COLDEST_PLANNING = 0.015
 
 
@@ -49,5 +50,5 @@ def _contenders(arena: Arena, model: PayoffModel, temperature: float, draws: int
         mixes.append(solve(table, temperature, near=mixes[-1] if mixes else None).mix)
     mix = np.mean(mixes, axis=0)
     # The score hangs on rarer teams by more than their share.
-    challengers = mix**0.6 / (mix**0.6).sum()
-    return (1 - _EXPLORATION) * challengers + _EXPLORATION / len(mix), mix + 1e-3 / len(mix)
+    challengers = mix**A / (mix**A).sum()
+    return (1 - _EXPLORATION) * challengers + _EXPLORATION / len(mix), mix**B + 1e-3 / len(mix)

@@ -45,7 +45,11 @@ def summarise(
     def interval(figure: str, *place: int) -> Interval:
         return Interval(*(float(getattr(figures, figure)[place]) for figures in (value, low, high)))
 
-    score = interval("score")
+    # Noise pulls a score down near perfect balance, and up when one team rules. Reflecting the interval about
+    # the estimate undoes either bias; the hull of both holds whether or not the prior had allowed for it.
+    spread = interval("score")
+    reach = max(spread.value - spread.low, spread.high - spread.value)
+    score = Interval(spread.value, max(spread.value - reach, 0.0), min(spread.value + reach, 1.0))
     return Estimate(
         score=score,
         items_in_play=Interval(*(space.item_count**end for end in (score.value, score.low, score.high))),
