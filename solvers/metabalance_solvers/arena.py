@@ -55,9 +55,8 @@ class Arena:
         self._seed_start, self._seed_stride = self.random.integers(1, MAX_SEED, size=2)
         self._next_side = np.triu(self.random.integers(2, size=(len(self.space),) * 2, dtype=np.int8) * 2 - 1)
 
-    def draw_pairings(self, count: int, challengers: Floats, opponents: Floats) -> Ints:
-        """Pairings in proportion to the two weights, spread as evenly as they can be. Mirrors teach nothing."""
-        weights = np.outer(challengers, opponents)
+    def draw_pairings(self, count: int, weights: Floats) -> Ints:
+        """Pairings in proportion to a table of weights, as evenly as can be. Mirrors teach nothing."""
         reached = np.cumsum(np.triu(weights + weights.T, 1))
         marks = (np.arange(count) + 1 - self.random.random()) / count * reached[-1]
         cells = np.searchsorted(reached, np.minimum(marks, reached[-1]))

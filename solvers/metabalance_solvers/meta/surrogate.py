@@ -99,7 +99,7 @@ class _Search:
         weights = (1 - _EXPLORATION) * mix + _EXPLORATION / len(mix)
         largest_batch = max(_VALUES_PER_BATCH // (len(arena.game.parameters) + 50), 500)
         for start in range(0, battles, largest_batch):
-            pairings = arena.draw_pairings(min(battles - start, largest_batch), weights, weights)
+            pairings = arena.draw_pairings(min(battles - start, largest_batch), np.outer(weights, weights))
             offsets = current.centre[None]
             if current.jitter:
                 involved = self._team_parameters[pairings].any(axis=1)

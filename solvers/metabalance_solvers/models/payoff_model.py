@@ -112,6 +112,19 @@ class PayoffModel:
             doubt = np.sqrt(self._trust / self._precisions) * random.standard_normal(len(self._cells))
             yield self._table(coefficients, doubt, noise)
 
+    def covariances(self, emphasis: Floats, mix: Floats) -> Floats:
+        """[team, opponent]: of each pairing's logit with  emphasis @ logits @ mix.
+
+        Its square is what a battle of that pairing would teach about that sum.
+        """
+        root = self._posterior.root
+        table = self._effects.logits(root @ (self._effects.gradient(emphasis, mix) @ root))
+        table += np.column_stack([emphasis, mix]) @ (self._unplayed_variance * np.array([mix, -emphasis]))
+        first, second = np.divmod(self._cells, self._teams)
+        table[first, second] *= 1 - self._trust
+        table[second, first] *= 1 - self._trust
+        return table
+
     def _table(self, coefficients: Floats, doubt: Floats, unplayed_noise: Floats | None) -> Floats:
         logits = self._effects.logits(coefficients)
         played = logits.flat[self._cells]

@@ -68,6 +68,14 @@ class TeamEffects:
             right.append(self.space.holds)
         return np.column_stack(left) @ np.column_stack(right).T
 
+    def gradient(self, emphasis: Floats, mix: Floats) -> Floats:
+        """Of  emphasis @ logits @ mix  in the coefficients, for an emphasis that sums to 0."""
+        gradient = np.bincount(self._own.ravel(), emphasis.repeat(self._own.shape[1]), self.count)
+        if len(self._counters):
+            meetings = np.outer(emphasis @ self.space.holds, mix @ self.space.holds)
+            gradient[self._counters] = (meetings - meetings.T)[self._upper]
+        return np.asarray(gradient, dtype=np.float64)
+
     def centring(self) -> sparse.csr_array:
         """The basis in which an item's strength is net of its other effects against an even field.
 
