@@ -59,7 +59,7 @@ def answer(battle, played, orders):
     def ordered(name):
         return name in orders and eval(orders[name], facts)
 
-    if "seconds" in orders:
+    if "seconds" in orders and not os.access(orders.get("hurry_file", ""), os.F_OK):
         time.sleep(orders["seconds"])
     if ordered("crash_when"):
         print(f"assertion failed in battle {battle['seed']}", file=sys.stderr, flush=True)

@@ -5,7 +5,6 @@ import json
 import shlex
 import sys
 import threading
-import time
 from contextlib import contextmanager
 
 import grpc
@@ -112,11 +111,3 @@ def assert_true_outcomes(outcomes, battles, played=slice(None)):
     np.testing.assert_array_equal(outcomes.margins[played], margins)
     np.testing.assert_array_equal(outcomes.payoffs[played], np.where(margins[:, None] > 0, [1, -1], [-1, 1]))
     np.testing.assert_array_equal(outcomes.turns[played], battles.seeds[played] % 9)
-
-
-def eventually(condition):
-    deadline = time.monotonic() + PATIENCE
-    while not (result := condition()):
-        assert time.monotonic() < deadline, "it never happened"
-        time.sleep(0.02)
-    return result

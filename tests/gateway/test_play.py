@@ -9,7 +9,8 @@ import pytest
 
 from metabalance_server.gateway.errors import EngineFailedError
 from tests.gateway import engine
-from tests.gateway.rig import assert_true_outcomes, eventually, random_battles
+from tests.gateway.rig import assert_true_outcomes, random_battles
+from tests.processes import wait_until
 
 
 def battles_in(transcript):
@@ -48,7 +49,7 @@ def test_a_batch_larger_than_the_gateways_window_gets_through(gateway):
     with gateway.host(at_end=True), gateway.simulator() as simulator:
         future = simulator.submit(battles)
         depths = []
-        eventually(lambda: depths.append(gateway.metric("battles_queued")) or future.done())
+        wait_until(lambda: depths.append(gateway.metric("battles_queued")) or future.done())
         assert_true_outcomes(future.result(), battles)
     assert 0 < max(depths) < 70_000
 
@@ -100,7 +101,7 @@ def test_a_small_job_does_not_wait_for_a_large_one_that_came_first(gateway):
         gateway.simulator() as small,
     ):
         large.submit(random_battles(40_000))
-        eventually(lambda: large.battles_played > 100)
+        wait_until(lambda: large.battles_played > 100)
         battles = random_battles(500, seed=1)
         before = large.battles_played
         assert_true_outcomes(small.submit(battles).result(), battles)
@@ -111,10 +112,10 @@ def test_a_cancelled_jobs_battles_leave_the_queue(gateway):
     with gateway.host(seconds=0.01):
         with gateway.simulator() as simulator:
             future = simulator.submit(random_battles(20_000))
-            eventually(lambda: gateway.metric("battles_queued") > 10_000 and gateway.metric("engines_busy"))
+            wait_until(lambda: gateway.metric("battles_queued") > 10_000 and gateway.metric("engines_busy"))
         with pytest.raises(EngineFailedError, match="stopped"):
             future.result()
-        eventually(lambda: gateway.metric("battles_queued") == gateway.metric("engines_busy") == 0)
+        wait_until(lambda: gateway.metric("battles_queued") == gateway.metric("engines_busy") == 0)
         assert gateway.metric("engine_battles_total") < 2000
 
 

@@ -7,6 +7,7 @@ import structlog
 
 from metabalance.logs import configure_logging
 from metabalance_cli.errors import BadInputError, FailureError
+from metabalance_cli.options import Seconds
 from metabalance_engine.errors import BadManifestError, EngineError
 from metabalance_engine.host import DEFAULT_BATTLE_TIMEOUT, MAX_COPIES, Host
 
@@ -27,11 +28,11 @@ log = structlog.get_logger()
     "--attach-port",
     type=click.IntRange(0, 65535),
     metavar="PORT",
-    help="Also serve games that connect to this loopback port, from their editor for one. 0 takes a free one.",
+    help="Also serve a game in its editor, which connects to this loopback port. 0 takes a free one.",
 )
 @click.option(
     "--battle-timeout",
-    type=click.FloatRange(0, min_open=True),
+    type=Seconds(86_400),
     default=DEFAULT_BATTLE_TIMEOUT,
     show_default=True,
     metavar="SECONDS",

@@ -190,7 +190,7 @@ class Engine:
 
     def _reject(self, line: bytes, problem: str) -> None:
         self._partial_output.clear()
-        details = f"{lines.quote(problem.encode())}. The line: {lines.quote(line)}"
+        details = f"{lines.quote(problem.encode())}. The line: {lines.quote_fault(line, problem)}"
         if self.manifest.game:
             self._fail(failure_pb2.FAILURE_KIND_MALFORMED, f"The engine wrote a bad result line: {details}")
         else:

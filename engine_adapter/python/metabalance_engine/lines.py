@@ -1,6 +1,8 @@
 """The line protocol's messages, to and from bytes."""
 
+import re
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from typing import Annotated
 
 import msgspec
@@ -62,6 +64,9 @@ class _Manifest(msgspec.Struct, rename="camel"):
 
 class _ManifestLine(msgspec.Struct):
     manifest: _Manifest | msgspec.UnsetType = msgspec.UNSET
+    # Together these give away a manifest that lacks its wrapper, which would otherwise pass for a log line.
+    game: object = msgspec.UNSET
+    items: object = msgspec.UNSET
 
 
 _encoder = msgspec.json.Encoder()
@@ -90,11 +95,14 @@ def read_results(line: bytes) -> list[Result] | None:
 
 def read_manifest(line: bytes) -> game_pb2.Manifest | None:
     """None: the line is some other JSON object. Raises ValueError for a bad one."""
-    said = msgspec.json.decode(line, type=_ManifestLine).manifest
+    message = msgspec.json.decode(line, type=_ManifestLine)
+    said = message.manifest
     if said is msgspec.UNSET:
+        if message.items is not msgspec.UNSET and message.game is not msgspec.UNSET:
+            raise ValueError('it must stand inside {"manifest": ...}')
         return None
-    if not said.team_size.is_integer():
-        raise ValueError(f"teamSize: must be a whole number, not {said.team_size}")
+    if not said.team_size.is_integer() or abs(said.team_size) > MAX_ID:
+        raise ValueError(f"teamSize: must be a small whole number, not {said.team_size:g}")
     manifest = game_pb2.Manifest(
         game=said.game,
         build=said.build,
@@ -104,6 +112,21 @@ def read_manifest(line: bytes) -> game_pb2.Manifest | None:
     )
     validate(manifest)
     return manifest
+
+
+def quote_fault(line: bytes, problem: str) -> str:
+    """Quotes a line and, if it is too long to show whole, the place that msgspec's message points at."""
+    start = quote(line)
+    if len(line) <= _QUOTED_CHARACTERS:
+        return start
+    if position := re.search(r"\(byte (\d+)\)$", problem):
+        return f"{start} Near the fault: {quote(line[max(0, int(position[1]) - 100) :])}"
+    if entry := re.search(r"at `\$\.(\w+)\.(\w+)\[(\d+)\]", problem):
+        # The line may hold a second fault that keeps it from being read at all.
+        with suppress(ValueError, LookupError, TypeError, RecursionError):
+            faulty = msgspec.json.decode(line)[entry[1]][entry[2]][int(entry[3])]
+            return f"{start} The entry at fault: {quote(_encoder.encode(faulty))}"
+    return start
 
 
 def quote(line: bytes) -> str:

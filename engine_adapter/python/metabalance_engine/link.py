@@ -47,7 +47,8 @@ class Link:
     async def say_goodbye(self, goodbye: AttachEngineRequest.Goodbye) -> None:
         self.send(AttachEngineRequest(goodbye=goodbye))
         with suppress(TimeoutError):
-            await asyncio.wait_for(self._ended.wait(), _GOODBYE_SECONDS)
+            async with asyncio.timeout(_GOODBYE_SECONDS):
+                await self._ended.wait()
 
     def close(self) -> None:
         self._outbox.put(None)

@@ -26,11 +26,15 @@ async def run_engine(
 ) -> AsyncIterator[Engine]:
     """Starts the command and reads its manifest. On leaving, ends it and every process that it started."""
     pipes = _Pipes(battle_timeout)
+    spawning = asyncio.create_task(_spawn(command, pipes))
     try:
-        await _spawn(command, pipes)
+        # A cancelled spawn would end the engine but not what it had started.
+        await asyncio.shield(spawning)
         await pipes.engine.wait_for_manifest(start_seconds or start_timeout(battle_timeout))
         yield pipes.engine
     finally:
+        with suppress(EngineError):
+            await spawning
         await pipes.stop()
 
 
@@ -91,7 +95,8 @@ class _Pipes(asyncio.SubprocessProtocol):
 
     async def _wait_for_exit(self) -> None:
         with suppress(TimeoutError):
-            await asyncio.wait_for(self._exited.wait(), _EXIT_SECONDS)
+            async with asyncio.timeout(_EXIT_SECONDS):
+                await self._exited.wait()
 
     def _write(self, line: bytes) -> None:
         if not self._stdin.is_closing():

@@ -4,7 +4,6 @@ Each engine leads a process group. Run as a script, this module is the reaper: i
 through a pipe, and ends those that remain when the pipe closes, which it does however the host ends.
 """
 
-import atexit
 import os
 import signal
 import subprocess
@@ -48,16 +47,15 @@ def _kill(leader: int, remembered: list[psutil.Process]) -> None:
 @cache
 def _reaper_pipe() -> int:
     read_end, write_end = os.pipe()
-    reaper = subprocess.Popen(
+    subprocess.run(
         [sys.executable, "-P", __file__],
         stdin=read_end,
         stdout=subprocess.DEVNULL,
         stderr=subprocess.DEVNULL,
         start_new_session=True,
+        check=False,
     )
     os.close(read_end)
-    atexit.register(reaper.wait)
-    atexit.register(os.close, write_end)
     return write_end
 
 
@@ -78,5 +76,6 @@ def _reap() -> None:
         _kill(group, [])
 
 
-if __name__ == "__main__":
+# The fork takes the reaper out of the host's family, so that it outlasts whatever ends that.
+if __name__ == "__main__" and os.fork() == 0:
     _reap()

@@ -46,7 +46,8 @@ class Uplink:
         while True:
             with closing(Link(self._stub, hello)) as link:
                 try:
-                    await asyncio.wait_for(link.receive(), _ANSWER_SECONDS)
+                    async with asyncio.timeout(_ANSWER_SECONDS):
+                        await link.receive()
                     self.problem, self.was_accepted = "", True
                     self._on_accepted(build_name(engine.manifest))
                     hello.restarted = False

@@ -105,7 +105,8 @@ class Gateway(GatewayServiceServicer):
 
     async def _opening(self, requests: AsyncIterator[_Request]) -> _Request:
         try:
-            request = await asyncio.wait_for(anext(requests, None), _HELLO_SECONDS)
+            async with asyncio.timeout(_HELLO_SECONDS):
+                request = await anext(requests, None)
         except TimeoutError:
             request = None
         if self._closed:
