@@ -43,13 +43,18 @@ def game_of(manifest: Manifest) -> Game:
 
 
 class GatewaySimulator:
-    """Its futures raise EngineFailedError or InconclusiveError. Closing it cancels its battles."""
+    """Its futures raise EngineFailedError or InconclusiveError. Closing it cancels its battles.
 
-    def __init__(self, address: str, build_id: str, manifest: Manifest) -> None:
+    Each batch is played in a shuffled order, so that a burst of faults cannot fall on one item's battles.
+    `shuffle=False` is for callers that test an engine's dependence on order.
+    """
+
+    def __init__(self, address: str, build_id: str, manifest: Manifest, shuffle: bool = True) -> None:
         self.game = game_of(manifest)
         self.battles_played = 0
         """Answered so far, in finished and unfinished batches."""
         self._address = address
+        self._shuffle = shuffle
         self._traits = Traits(self.game)
         self._bias = BiasWatch(self._traits)
         self._record = FailureRecord(self.game, address)
@@ -79,7 +84,7 @@ class GatewaySimulator:
     def submit(self, battles: Battles) -> Future[Outcomes]:
         shares = self._traits.shares(battles.teams, battles.values) if len(battles) else np.empty(0)
         with self._lock:
-            submission = Submission(battles, shares, self._submitted)
+            submission = Submission(battles, shares, self._submitted, self._shuffle)
             if self._error:
                 submission.future.set_exception(self._error)
             elif not len(battles):

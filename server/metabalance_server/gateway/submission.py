@@ -11,7 +11,7 @@ from metabalance_solvers.game import Battles, Floats, Ints, Outcomes
 
 
 class Submission:
-    def __init__(self, battles: Battles, shares: Floats, first_number: int) -> None:
+    def __init__(self, battles: Battles, shares: Floats, first_number: int, shuffle: bool) -> None:
         self.future: Future[Outcomes] = Future()
         self.future.set_running_or_notify_cancel()
         self.shares = shares
@@ -21,8 +21,9 @@ class Submission:
         self.uncounted = 0
         """Finished battles that the bias watch has not been told of."""
         self._battles = battles
-        # Battles are played in a shuffled order, so that a burst of faults cannot fall on one item's.
-        self._order = np.random.default_rng(first_number).permutation(len(battles))
+        self._order = np.arange(len(battles))
+        if shuffle:
+            np.random.default_rng(first_number).shuffle(self._order)
         self._figures = np.full((len(battles), FIGURES_PER_BATTLE), np.nan)
 
     def pack(self, battles_per_message: int) -> Iterator[PackedBattles]:
