@@ -12,6 +12,11 @@ class _ExitError(click.ClickException):
         click.echo(f"{self.label}: {plain(self.message, keep_lines=True)}", err=True)
 
 
+class RuleBrokenError(_ExitError):
+    exit_code = 1
+    label = "Broken"
+
+
 class BadInputError(_ExitError):
     exit_code = 2
 

@@ -3,13 +3,15 @@
 from collections.abc import Iterable
 
 from metabalance.failures import describe
+from metabalance.v1.check_pb2 import CheckResult
 from metabalance.v1.estimate_pb2 import EstimateResult, ItemStanding, TeamStanding
 from metabalance.v1.failure_pb2 import FailureReport
 from metabalance.v1.optimize_pb2 import Change, OptimizeResult
 from metabalance.v1.simulate_pb2 import BattleOutcome, SimulateBattleResponse
+from metabalance_cli.findings import print_findings
 from metabalance_cli.output import figure, note, percent, points, print_json, print_table, say, team_name
 
-Result = SimulateBattleResponse | EstimateResult | OptimizeResult
+Result = SimulateBattleResponse | EstimateResult | OptimizeResult | CheckResult
 
 _FAILED_BATTLES_SHOWN = 3
 
@@ -26,6 +28,8 @@ def print_result(result: Result, as_json: bool) -> None:
                 _print_estimate(result)
             case OptimizeResult():
                 _print_proposal(result)
+            case CheckResult():
+                print_findings(result)
     note_failures(result.failures)
 
 
@@ -46,7 +50,7 @@ def _print_origin(result: Result) -> None:
     if result.HasField("build"):
         battles = f"{result.battles:,} battle{'s' * (result.battles != 1)}"
         say(f"{result.build.id}: {battles}, seed {result.seed}. Brackets hold 95% intervals.")
-    else:
+    elif isinstance(result, EstimateResult):
         say("The chart is solved as given, so its figures have no intervals.")
     if result.failures.inconclusive:
         say("INCONCLUSIVE: engine failures may have biased these figures.")

@@ -8,6 +8,7 @@ import click
 from metabalance.v1 import job_pb2
 from metabalance.v1.job_pb2 import Job
 from metabalance_cli.errors import FailureError, InconclusiveError, InterruptedRunError
+from metabalance_cli.findings import raise_if_broken
 from metabalance_cli.output import note, print_json, say
 from metabalance_cli.progress import progress_display
 from metabalance_cli.results import note_failures, print_result
@@ -28,19 +29,22 @@ def check_detach(source: SourceOptions, detach: bool) -> None:
 
 def run_job(client: "Client", job: Job, detach: bool, as_json: bool) -> None:
     """For a job that this command started, which an interruption therefore cancels."""
-    from metabalance import ApiError
-
     if detach:
         return print_json(job) if as_json else say(job.id)
+    return conclude(finish(client, job), as_json)
+
+
+def finish(client: "Client", job: Job) -> Job:
+    from metabalance import ApiError
+
     try:
         note(f"job {job.id}")
-        job = follow(client, job.id)
+        return follow(client, job.id)
     except KeyboardInterrupt:
         with suppress(ApiError):
             client.cancel_job(job.id, _CANCEL_SECONDS)
             raise InterruptedRunError(f"job {job.id} is cancelled") from None
         raise
-    return conclude(job, as_json)
 
 
 def follow(client: "Client", job_id: str) -> Job:
@@ -58,6 +62,7 @@ def conclude(job: Job, as_json: bool) -> None:
         raise FailureError(job.error)
     if job.state == job_pb2.JOB_STATE_CANCELLED:
         raise InterruptedRunError(f"job {job.id} was cancelled")
+    raise_if_broken(job.check)
 
 
 def print_outcome(job: Job, as_json: bool) -> None:

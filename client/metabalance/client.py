@@ -5,17 +5,21 @@ from contextlib import contextmanager
 from typing import Self
 
 import grpc
+from grpc_health.v1.health_pb2 import HealthCheckRequest
+from grpc_health.v1.health_pb2_grpc import HealthStub
 
-from metabalance.limits import MAX_PAGE_SIZE
+from metabalance.limits import MAX_PAGE_SIZE, MAX_WAIT_SECONDS
 from metabalance.transport import CHANNEL_OPTIONS
 from metabalance.v1 import gateway_pb2, job_pb2
 from metabalance.v1.balance_pb2_grpc import BalanceServiceStub
+from metabalance.v1.check_pb2 import CheckBuildRequest
 from metabalance.v1.estimate_pb2 import EstimateEquilibriumRequest
 from metabalance.v1.gateway_pb2_grpc import GatewayServiceStub
 from metabalance.v1.job_pb2 import Job
 from metabalance.v1.job_pb2_grpc import JobServiceStub
 from metabalance.v1.optimize_pb2 import OptimizeMetaRequest
 from metabalance.v1.simulate_pb2 import SimulateBattleRequest, SimulateBattleResponse
+from metabalance.v1.source_pb2 import Source
 
 _CALL_SECONDS = 60.0
 
@@ -47,11 +51,11 @@ class Client:
         self._jobs = JobServiceStub(self.channel)
         self._gateway = GatewayServiceStub(self.channel)
         try:
-            grpc.channel_ready_future(self.channel).result(timeout=wait_seconds)
-        except grpc.FutureTimeoutError:
+            HealthStub(self.channel).Check(HealthCheckRequest(), timeout=wait_seconds, wait_for_ready=True)
+        except grpc.RpcError as error:
             self.close()
-            message = f"no server answered at {address} within {wait_seconds:g} seconds"
-            raise ApiError(grpc.StatusCode.UNAVAILABLE, message) from None
+            message = f"no metabalance server answered at {address} within {wait_seconds:g} seconds"
+            raise ApiError(grpc.StatusCode.UNAVAILABLE, message) from error
 
     def __enter__(self) -> Self:
         return self
@@ -71,14 +75,17 @@ class Client:
     def estimate(self, request: EstimateEquilibriumRequest) -> Job:
         """Starts a job. `wait` gives its result."""
         with self._api_errors():
-            timeout = _CALL_SECONDS + max(0, request.source.wait_seconds)
-            return self._balance.EstimateEquilibrium(request, timeout=timeout).job
+            return self._balance.EstimateEquilibrium(request, timeout=_submit_seconds(request.source)).job
 
     def optimize(self, request: OptimizeMetaRequest) -> Job:
         """Starts a job. `wait` gives its result."""
         with self._api_errors():
-            timeout = _CALL_SECONDS + max(0, request.source.wait_seconds)
-            return self._balance.OptimizeMeta(request, timeout=timeout).job
+            return self._balance.OptimizeMeta(request, timeout=_submit_seconds(request.source)).job
+
+    def check(self, request: CheckBuildRequest) -> Job:
+        """Starts a job. `wait` gives its result."""
+        with self._api_errors():
+            return self._balance.CheckBuild(request, timeout=_submit_seconds(request.source)).job
 
     def wait(self, job_id: str, on_update: Callable[[Job], None] | None = None) -> Job:
         """Returns the job once it has succeeded, and raises JobError if it ends in any other way."""
@@ -134,3 +141,8 @@ class Client:
             if error.code() in (grpc.StatusCode.UNAVAILABLE, grpc.StatusCode.DEADLINE_EXCEEDED):
                 message = f"the server at {self.address} stopped answering: {message}"
             raise ApiError(error.code(), message) from error
+
+
+def _submit_seconds(source: Source) -> float:
+    """Submitting takes longer while the server waits for the build."""
+    return _CALL_SECONDS + min(max(0, source.wait_seconds), MAX_WAIT_SECONDS)

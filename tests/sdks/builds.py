@@ -1,6 +1,7 @@
 """Builds the C++ and C# programs the way a studio would, each once for a test run."""
 
 import os
+import shlex
 import shutil
 import subprocess
 import sys
@@ -11,6 +12,11 @@ from filelock import FileLock
 from tests.sdks.toolchains import ROOT, require
 
 STRICT_CPP = "-O0 -fno-exceptions -fno-rtti -Wall -Wextra -Wconversion -Wshadow -Wpedantic -Werror"
+
+
+def command_line(words):
+    join = subprocess.list2cmdline if sys.platform == "win32" else shlex.join
+    return join([str(word) for word in words])
 
 
 def run(*command):

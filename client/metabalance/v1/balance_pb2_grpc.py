@@ -4,6 +4,7 @@ import grpc
 import warnings
 
 from metabalance.v1 import balance_pb2 as metabalance_dot_v1_dot_balance__pb2
+from metabalance.v1 import check_pb2 as metabalance_dot_v1_dot_check__pb2
 from metabalance.v1 import estimate_pb2 as metabalance_dot_v1_dot_estimate__pb2
 from metabalance.v1 import optimize_pb2 as metabalance_dot_v1_dot_optimize__pb2
 from metabalance.v1 import simulate_pb2 as metabalance_dot_v1_dot_simulate__pb2
@@ -57,6 +58,11 @@ class BalanceServiceStub(object):
                 request_serializer=metabalance_dot_v1_dot_optimize__pb2.OptimizeMetaRequest.SerializeToString,
                 response_deserializer=metabalance_dot_v1_dot_balance__pb2.OptimizeMetaResponse.FromString,
                 _registered_method=True)
+        self.CheckBuild = channel.unary_unary(
+                '/metabalance.v1.BalanceService/CheckBuild',
+                request_serializer=metabalance_dot_v1_dot_check__pb2.CheckBuildRequest.SerializeToString,
+                response_deserializer=metabalance_dot_v1_dot_balance__pb2.CheckBuildResponse.FromString,
+                _registered_method=True)
 
 
 class BalanceServiceServicer(object):
@@ -89,6 +95,13 @@ class BalanceServiceServicer(object):
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def CheckBuild(self, request, context):
+        """Starts a job that tests a build. It succeeds whatever rules the build breaks.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
 
 def add_BalanceServiceServicer_to_server(servicer, server):
     rpc_method_handlers = {
@@ -106,6 +119,11 @@ def add_BalanceServiceServicer_to_server(servicer, server):
                     servicer.OptimizeMeta,
                     request_deserializer=metabalance_dot_v1_dot_optimize__pb2.OptimizeMetaRequest.FromString,
                     response_serializer=metabalance_dot_v1_dot_balance__pb2.OptimizeMetaResponse.SerializeToString,
+            ),
+            'CheckBuild': grpc.unary_unary_rpc_method_handler(
+                    servicer.CheckBuild,
+                    request_deserializer=metabalance_dot_v1_dot_check__pb2.CheckBuildRequest.FromString,
+                    response_serializer=metabalance_dot_v1_dot_balance__pb2.CheckBuildResponse.SerializeToString,
             ),
     }
     generic_handler = grpc.method_handlers_generic_handler(
@@ -194,6 +212,33 @@ class BalanceService(object):
             '/metabalance.v1.BalanceService/OptimizeMeta',
             metabalance_dot_v1_dot_optimize__pb2.OptimizeMetaRequest.SerializeToString,
             metabalance_dot_v1_dot_balance__pb2.OptimizeMetaResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def CheckBuild(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/metabalance.v1.BalanceService/CheckBuild',
+            metabalance_dot_v1_dot_check__pb2.CheckBuildRequest.SerializeToString,
+            metabalance_dot_v1_dot_balance__pb2.CheckBuildResponse.FromString,
             options,
             channel_credentials,
             insecure,

@@ -8,6 +8,7 @@ import collections.abc
 import grpc
 import grpc.aio
 import metabalance.v1.balance_pb2
+import metabalance.v1.check_pb2
 import metabalance.v1.estimate_pb2
 import metabalance.v1.optimize_pb2
 import metabalance.v1.simulate_pb2
@@ -49,6 +50,12 @@ class BalanceServiceStub:
     ]
     """Starts a job that proposes a change to the game's numbers."""
 
+    CheckBuild: grpc.UnaryUnaryMultiCallable[
+        metabalance.v1.check_pb2.CheckBuildRequest,
+        metabalance.v1.balance_pb2.CheckBuildResponse,
+    ]
+    """Starts a job that tests a build. It succeeds whatever rules the build breaks."""
+
 class BalanceServiceAsyncStub:
     """Plays, measures and balances games.
 
@@ -76,6 +83,12 @@ class BalanceServiceAsyncStub:
         metabalance.v1.balance_pb2.OptimizeMetaResponse,
     ]
     """Starts a job that proposes a change to the game's numbers."""
+
+    CheckBuild: grpc.aio.UnaryUnaryMultiCallable[
+        metabalance.v1.check_pb2.CheckBuildRequest,
+        metabalance.v1.balance_pb2.CheckBuildResponse,
+    ]
+    """Starts a job that tests a build. It succeeds whatever rules the build breaks."""
 
 class BalanceServiceServicer(metaclass=abc.ABCMeta):
     """Plays, measures and balances games.
@@ -110,5 +123,13 @@ class BalanceServiceServicer(metaclass=abc.ABCMeta):
         context: _ServicerContext,
     ) -> typing.Union[metabalance.v1.balance_pb2.OptimizeMetaResponse, collections.abc.Awaitable[metabalance.v1.balance_pb2.OptimizeMetaResponse]]:
         """Starts a job that proposes a change to the game's numbers."""
+
+    @abc.abstractmethod
+    def CheckBuild(
+        self,
+        request: metabalance.v1.check_pb2.CheckBuildRequest,
+        context: _ServicerContext,
+    ) -> typing.Union[metabalance.v1.balance_pb2.CheckBuildResponse, collections.abc.Awaitable[metabalance.v1.balance_pb2.CheckBuildResponse]]:
+        """Starts a job that tests a build. It succeeds whatever rules the build breaks."""
 
 def add_BalanceServiceServicer_to_server(servicer: BalanceServiceServicer, server: typing.Union[grpc.Server, grpc.aio.Server]) -> None: ...

@@ -10,6 +10,7 @@ import google.protobuf.internal.containers
 import google.protobuf.internal.enum_type_wrapper
 import google.protobuf.message
 import google.protobuf.timestamp_pb2
+import metabalance.v1.check_pb2
 import metabalance.v1.estimate_pb2
 import metabalance.v1.failure_pb2
 import metabalance.v1.optimize_pb2
@@ -36,6 +37,8 @@ class _JobKindEnumTypeWrapper(google.protobuf.internal.enum_type_wrapper._EnumTy
     """EstimateEquilibrium."""
     JOB_KIND_OPTIMIZE: _JobKind.ValueType  # 2
     """OptimizeMeta."""
+    JOB_KIND_CHECK: _JobKind.ValueType  # 3
+    """CheckBuild."""
 
 class JobKind(_JobKind, metaclass=_JobKindEnumTypeWrapper):
     """The request that started a job."""
@@ -46,6 +49,8 @@ JOB_KIND_ESTIMATE: JobKind.ValueType  # 1
 """EstimateEquilibrium."""
 JOB_KIND_OPTIMIZE: JobKind.ValueType  # 2
 """OptimizeMeta."""
+JOB_KIND_CHECK: JobKind.ValueType  # 3
+"""CheckBuild."""
 global___JobKind = JobKind
 
 class _JobState:
@@ -107,6 +112,7 @@ class Job(google.protobuf.message.Message):
     FAILURES_FIELD_NUMBER: builtins.int
     ESTIMATE_FIELD_NUMBER: builtins.int
     OPTIMIZE_FIELD_NUMBER: builtins.int
+    CHECK_FIELD_NUMBER: builtins.int
     id: builtins.str
     """Chosen by the server."""
     request_id: builtins.str
@@ -147,6 +153,10 @@ class Job(google.protobuf.message.Message):
     def optimize(self) -> metabalance.v1.optimize_pb2.OptimizeResult:
         """The result of OptimizeMeta."""
 
+    @property
+    def check(self) -> metabalance.v1.check_pb2.CheckResult:
+        """The result of CheckBuild."""
+
     def __init__(
         self,
         *,
@@ -163,10 +173,11 @@ class Job(google.protobuf.message.Message):
         failures: metabalance.v1.failure_pb2.FailureReport | None = ...,
         estimate: metabalance.v1.estimate_pb2.EstimateResult | None = ...,
         optimize: metabalance.v1.optimize_pb2.OptimizeResult | None = ...,
+        check: metabalance.v1.check_pb2.CheckResult | None = ...,
     ) -> None: ...
-    def HasField(self, field_name: typing.Literal["build", b"build", "create_time", b"create_time", "end_time", b"end_time", "estimate", b"estimate", "failures", b"failures", "optimize", b"optimize", "progress", b"progress", "result", b"result"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["build", b"build", "create_time", b"create_time", "end_time", b"end_time", "error", b"error", "estimate", b"estimate", "failures", b"failures", "id", b"id", "kind", b"kind", "optimize", b"optimize", "progress", b"progress", "request_id", b"request_id", "result", b"result", "seed", b"seed", "state", b"state"]) -> None: ...
-    def WhichOneof(self, oneof_group: typing.Literal["result", b"result"]) -> typing.Literal["estimate", "optimize"] | None: ...
+    def HasField(self, field_name: typing.Literal["build", b"build", "check", b"check", "create_time", b"create_time", "end_time", b"end_time", "estimate", b"estimate", "failures", b"failures", "optimize", b"optimize", "progress", b"progress", "result", b"result"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["build", b"build", "check", b"check", "create_time", b"create_time", "end_time", b"end_time", "error", b"error", "estimate", b"estimate", "failures", b"failures", "id", b"id", "kind", b"kind", "optimize", b"optimize", "progress", b"progress", "request_id", b"request_id", "result", b"result", "seed", b"seed", "state", b"state"]) -> None: ...
+    def WhichOneof(self, oneof_group: typing.Literal["result", b"result"]) -> typing.Literal["estimate", "optimize", "check"] | None: ...
 
 global___Job = Job
 

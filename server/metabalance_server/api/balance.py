@@ -4,8 +4,9 @@ import asyncio
 import hashlib
 
 from metabalance.limits import MAX_REQUEST_ID_LENGTH
-from metabalance.v1.balance_pb2 import EstimateEquilibriumResponse, OptimizeMetaResponse
+from metabalance.v1.balance_pb2 import CheckBuildResponse, EstimateEquilibriumResponse, OptimizeMetaResponse
 from metabalance.v1.balance_pb2_grpc import BalanceServiceServicer
+from metabalance.v1.check_pb2 import CheckBuildRequest
 from metabalance.v1.estimate_pb2 import EstimateEquilibriumRequest
 from metabalance.v1.job_pb2 import Job
 from metabalance.v1.optimize_pb2 import OptimizeMetaRequest
@@ -19,7 +20,7 @@ from metabalance_server.workers.pool import WorkerPool
 from metabalance_server.workers.tasks import JobTask
 from metabalance_solvers.game import InvalidSettingError
 
-_JobRequest = EstimateEquilibriumRequest | OptimizeMetaRequest
+_JobRequest = EstimateEquilibriumRequest | OptimizeMetaRequest | CheckBuildRequest
 
 
 class BalanceService(BalanceServiceServicer):
@@ -54,6 +55,10 @@ class BalanceService(BalanceServiceServicer):
         async with errors_as_statuses(context):
             return OptimizeMetaResponse(job=await self._job_for(request))
 
+    async def CheckBuild(self, request: CheckBuildRequest, context: Context) -> CheckBuildResponse:
+        async with errors_as_statuses(context):
+            return CheckBuildResponse(job=await self._job_for(request))
+
     async def _job_for(self, request: _JobRequest) -> Job:
         if len(request.request_id) > MAX_REQUEST_ID_LENGTH:
             raise InvalidSettingError("request_id", f"is longer than {MAX_REQUEST_ID_LENGTH} characters")
@@ -66,6 +71,8 @@ class BalanceService(BalanceServiceServicer):
         return await self._runner.submit(await self._task_for(request), request.request_id, digest)
 
     async def _task_for(self, request: _JobRequest) -> JobTask:
+        if isinstance(request, CheckBuildRequest):
+            return requests.check_task(request, await self._games.find(request.source))
         if isinstance(request, OptimizeMetaRequest):
             return await asyncio.to_thread(
                 requests.optimize_task, request, await self._games.find(request.source)

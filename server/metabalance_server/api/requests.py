@@ -4,6 +4,7 @@ import secrets
 from collections import Counter
 from collections.abc import Iterable, Mapping
 from difflib import get_close_matches
+from functools import cached_property
 from math import isclose
 from typing import Any
 
@@ -11,11 +12,20 @@ import numpy as np
 
 from metabalance import limits
 from metabalance.v1 import game_pb2, simulate_pb2
+from metabalance.v1.check_pb2 import CheckBuildRequest
 from metabalance.v1.estimate_pb2 import EstimateEquilibriumRequest
 from metabalance.v1.optimize_pb2 import OptimizeMetaRequest, OptimizeMethod
 from metabalance.v1.simulate_pb2 import SimulateBattleRequest
 from metabalance_server.api.sources import FoundGame
-from metabalance_server.workers.tasks import ChartTask, EstimateTask, Matchup, OptimizeTask, SimulateTask
+from metabalance_server.workers.tasks import (
+    ChartTask,
+    CheckSettings,
+    CheckTask,
+    EstimateTask,
+    Matchup,
+    OptimizeTask,
+    SimulateTask,
+)
 from metabalance_solvers import settings
 from metabalance_solvers.game import MAX_SEED, Game, InvalidSettingError, Parameter, Team
 from metabalance_solvers.grid import Grid
@@ -37,6 +47,12 @@ def optimize_task(request: OptimizeMetaRequest, found: FoundGame) -> OptimizeTas
     chosen = settings.OptimizeSettings(seed=_seed(request), locks=tuple(request.locks), **given)
     chosen.check(found.game)
     return OptimizeTask(found.source, chosen)
+
+
+def check_task(request: CheckBuildRequest, found: FoundGame) -> CheckTask:
+    battles = request.battles if request.HasField("battles") else limits.DEFAULT_CHECK_BATTLES
+    _check_range("battles", battles, 10, limits.MAX_CHECK_BATTLES)
+    return CheckTask(found.source, CheckSettings(battles, _seed(request)))
 
 
 def chart_task(request: EstimateEquilibriumRequest) -> ChartTask:
@@ -82,16 +98,27 @@ class _MatchupReader:
         first, second = (
             self._team(team, f"{field}.teams[{side}]") for side, team in enumerate(matchup.teams)
         )
-        overrides = {}
-        for name, value in matchup.parameters.items():
-            index = _index_of(name, self._parameters, "parameter", f"{field}.parameters")
-            overrides[index] = _allowed_value(self._game.parameters[index], value, f"{field}.parameters")
+        overrides = self._overrides(matchup.parameters, f"{field}.parameters") if matchup.parameters else {}
         if matchup.HasField("replay_seed"):
             _check_range(f"{field}.replay_seed", matchup.replay_seed, 1, MAX_SEED)
             return Matchup((first, second), 1, matchup.replay_seed, overrides)
         battles = matchup.battles if matchup.HasField("battles") else _DEFAULT_MATCHUP_BATTLES
         _check_range(f"{field}.battles", battles, 1, limits.MAX_SUMMARIZED_BATTLES)
         return Matchup((first, second), battles, None, overrides)
+
+    @cached_property
+    def _grid(self) -> Grid:
+        return Grid(self._game.parameters)
+
+    def _overrides(self, given: Mapping[str, float], field: str) -> dict[int, float]:
+        overrides = {_index_of(name, self._parameters, "parameter", field): given[name] for name in given}
+        values = self._grid.low.copy()
+        values[list(overrides)] = list(overrides.values())
+        nearest = self._grid.snap(np.clip(values, self._grid.low, self._grid.high)).tolist()
+        return {
+            index: _allowed_value(self._game.parameters[index], value, nearest[index], field)
+            for index, value in overrides.items()
+        }
 
     def _team(self, team: game_pb2.Team, field: str) -> Team:
         if len(team.items) != self._game.team_size:
@@ -109,7 +136,7 @@ def _index_of(name: str, indices: Mapping[str, int], noun: str, field: str) -> i
     return indices[name]
 
 
-def _allowed_value(parameter: Parameter, value: float, field: str) -> float:
+def _allowed_value(parameter: Parameter, value: float, nearest: float, field: str) -> float:
     if value == parameter.value:
         return value
     if not parameter.low <= value <= parameter.high:
@@ -117,7 +144,6 @@ def _allowed_value(parameter: Parameter, value: float, field: str) -> float:
         raise InvalidSettingError(field, problem)
     if not parameter.step:
         return value
-    nearest = float(Grid([parameter]).snap(np.array([value]))[0])
     if not isclose(value, nearest, rel_tol=1e-15, abs_tol=1e-9 * parameter.step):
         problem = (
             f"{parameter.name!r} moves in steps of {parameter.step:g}; the nearest to {value} is {nearest}"
@@ -126,7 +152,9 @@ def _allowed_value(parameter: Parameter, value: float, field: str) -> float:
     return nearest
 
 
-def _seed(request: SimulateBattleRequest | EstimateEquilibriumRequest | OptimizeMetaRequest) -> int:
+def _seed(
+    request: SimulateBattleRequest | EstimateEquilibriumRequest | OptimizeMetaRequest | CheckBuildRequest,
+) -> int:
     return request.seed if request.HasField("seed") else secrets.randbelow(MAX_SEED)
 
 

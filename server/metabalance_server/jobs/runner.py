@@ -9,6 +9,7 @@ import structlog
 from sqlalchemy.exc import SQLAlchemyError
 
 from metabalance.v1 import job_pb2
+from metabalance.v1.check_pb2 import CheckResult
 from metabalance.v1.estimate_pb2 import EstimateResult
 from metabalance.v1.job_pb2 import Job, JobProgress
 from metabalance.v1.optimize_pb2 import OptimizeResult
@@ -18,10 +19,24 @@ from metabalance_server.jobs.store import ACTIVE_STATES, JobStore
 from metabalance_server.metrics import Metrics
 from metabalance_server.workers.pool import WorkerPool
 from metabalance_server.workers.process import Progress
-from metabalance_server.workers.tasks import ChartTask, JobTask, OptimizeTask, Result, TaskError
+from metabalance_server.workers.tasks import (
+    ChartTask,
+    CheckTask,
+    EstimateTask,
+    JobTask,
+    OptimizeTask,
+    Result,
+    TaskError,
+)
 
 MAX_UNFINISHED_JOBS = 1_000
 
+_KINDS = {
+    EstimateTask: job_pb2.JOB_KIND_ESTIMATE,
+    ChartTask: job_pb2.JOB_KIND_ESTIMATE,
+    OptimizeTask: job_pb2.JOB_KIND_OPTIMIZE,
+    CheckTask: job_pb2.JOB_KIND_CHECK,
+}
 _POLL_SECONDS = 0.2
 _SWEEP_SECONDS = 1.0
 _SERVER_STOPPED = "the server that ran this job stopped before it was done"
@@ -171,8 +186,7 @@ class JobRunner:
 
 
 def _new_job(task: JobTask, request_id: str) -> Job:
-    kind = job_pb2.JOB_KIND_OPTIMIZE if isinstance(task, OptimizeTask) else job_pb2.JOB_KIND_ESTIMATE
-    job = Job(id=uuid.uuid4().hex[:12], request_id=request_id, kind=kind)
+    job = Job(id=uuid.uuid4().hex[:12], request_id=request_id, kind=_KINDS[type(task)])
     job.create_time.GetCurrentTime()
     if not isinstance(task, ChartTask):
         job.build.CopyFrom(task.source.identity)
@@ -188,6 +202,7 @@ def _ending_of(result: Result) -> Job:
         error=doubt,
         estimate=result if isinstance(result, EstimateResult) else None,
         optimize=result if isinstance(result, OptimizeResult) else None,
+        check=result if isinstance(result, CheckResult) else None,
     )
 
 

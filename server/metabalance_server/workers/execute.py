@@ -1,9 +1,9 @@
 """Runs a task inside a worker. The solvers are imported on first use, and never by the API's process."""
 
 import traceback
+from contextlib import AbstractContextManager, nullcontext
 
 from metabalance.v1.failure_pb2 import FailureReport
-from metabalance_games.registry import open_game
 from metabalance_server.gateway.errors import EngineFailedError, InconclusiveError
 from metabalance_server.gateway.simulator import GatewaySimulator
 from metabalance_server.workers import messages
@@ -12,6 +12,7 @@ from metabalance_server.workers.simulate import simulate
 from metabalance_server.workers.tasks import (
     BuiltinGame,
     ChartTask,
+    CheckTask,
     EngineBuild,
     EstimateTask,
     OptimizeTask,
@@ -19,6 +20,7 @@ from metabalance_server.workers.tasks import (
     SimulateTask,
     Task,
     TaskError,
+    open_builtin,
 )
 from metabalance_solvers.game import Simulator
 
@@ -29,6 +31,8 @@ def execute(task: Task, meter: Meter) -> Result | TaskError:
     try:
         if isinstance(task, ChartTask):
             return _solve_chart(task, meter)
+        if isinstance(task, CheckTask):
+            return _check(task, meter)
         if isinstance(task.source, BuiltinGame):
             return _play_builtin(task, task.source, meter)
         return _play_engine(task, task.source, meter)
@@ -47,8 +51,26 @@ def _solve_chart(task: ChartTask, meter: Meter) -> Result:
     )
 
 
+def _check(task: CheckTask, meter: Meter) -> Result | TaskError:
+    from metabalance_server.check.run import Check, WatchedSimulator
+
+    source = task.source
+
+    def open_simulator() -> AbstractContextManager[WatchedSimulator]:
+        if isinstance(source, BuiltinGame):
+            return nullcontext(CountingSimulator(open_builtin(source.identity.game, source.options)))
+        return GatewaySimulator(source.gateway_address, source.identity.id, source.manifest, shuffle=False)
+
+    check = Check(open_simulator, task.settings.battles, task.settings.seed)
+    meter.count_battles = lambda: check.battles_played
+    try:
+        return _stamped(check.run(meter.start_phase), task, check.failures)
+    except EngineFailedError as error:
+        return TaskError(str(error), check.failures)
+
+
 def _play_builtin(task: _GameTask, source: BuiltinGame, meter: Meter) -> Result:
-    simulator = CountingSimulator(open_game(source.identity.game, source.options))
+    simulator = CountingSimulator(open_builtin(source.identity.game, source.options))
     meter.count_battles = lambda: simulator.battles_played
     return _stamped(_play(task, simulator, meter), task, FailureReport())
 
@@ -78,7 +100,7 @@ def _play(task: _GameTask, simulator: Simulator, meter: Meter) -> Result:
             return messages.optimize_result(proposal, simulator.game, task.settings.temperature)
 
 
-def _stamped(result: Result, task: _GameTask, failures: FailureReport) -> Result:
+def _stamped(result: Result, task: _GameTask | CheckTask, failures: FailureReport) -> Result:
     result.seed = task.seed if isinstance(task, SimulateTask) else task.settings.seed
     result.build.CopyFrom(task.source.identity)
     result.crashes = failures.crashes

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from concurrent.futures import Future
 
+from metabalance.v1.failure_pb2 import FailureReport
 from metabalance_server.workers.process import Progress
 from metabalance_solvers.game import Battles, Outcomes, Simulator
 
@@ -34,3 +35,6 @@ class CountingSimulator:
         outcomes = self._simulator.submit(battles)
         self.battles_played += len(battles)
         return outcomes
+
+    def failure_report(self) -> FailureReport:
+        return FailureReport()

@@ -1,21 +1,31 @@
 """What the server asks of a worker. Everything here has passed the API's checks."""
 
 from dataclasses import dataclass
+from functools import lru_cache
 
+from metabalance.v1.check_pb2 import CheckResult
 from metabalance.v1.estimate_pb2 import EstimateResult
 from metabalance.v1.failure_pb2 import FailureReport
 from metabalance.v1.game_pb2 import Manifest
 from metabalance.v1.optimize_pb2 import OptimizeResult
 from metabalance.v1.simulate_pb2 import SimulateBattleResponse
 from metabalance.v1.source_pb2 import BuildIdentity
-from metabalance_solvers.game import Floats, Team
+from metabalance_games.registry import open_game
+from metabalance_solvers.game import Floats, Simulator, Team
 from metabalance_solvers.settings import EstimateSettings, OptimizeSettings
+
+GameOptions = tuple[tuple[str, int], ...]
+
+
+@lru_cache(maxsize=32)
+def open_builtin(name: str, options: GameOptions) -> Simulator:
+    return open_game(name, dict(options))
 
 
 @dataclass(frozen=True)
 class BuiltinGame:
     identity: BuildIdentity
-    options: dict[str, int]
+    options: GameOptions
 
 
 @dataclass(frozen=True)
@@ -64,9 +74,21 @@ class OptimizeTask:
     settings: OptimizeSettings
 
 
-JobTask = EstimateTask | ChartTask | OptimizeTask
+@dataclass(frozen=True)
+class CheckSettings:
+    battles: int
+    seed: int
+
+
+@dataclass(frozen=True)
+class CheckTask:
+    source: GameSource
+    settings: CheckSettings
+
+
+JobTask = EstimateTask | ChartTask | OptimizeTask | CheckTask
 Task = SimulateTask | JobTask
-Result = SimulateBattleResponse | EstimateResult | OptimizeResult
+Result = SimulateBattleResponse | EstimateResult | OptimizeResult | CheckResult
 
 
 class TaskError(Exception):

@@ -1,0 +1,1 @@
+"""Tests a build against the rules that balancing relies on. docs/check.md describes each."""

@@ -1,0 +1,134 @@
+"""What the rules share: the build, the budget, and what earlier rules have learnt."""
+
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from metabalance.v1.failure_pb2 import FailureReport
+from metabalance_solvers.game import MAX_SEED, Battles, Bools, Floats, Game, Ints, Simulator
+from metabalance_solvers.grid import Grid
+from metabalance_solvers.settings import OptimizeSettings
+
+POINTS, MARGIN, TURNS, PAYOFF_SUM = range(4)
+"""The columns of what `Bench.play` returns. POINTS are the first side's: win 1, draw 0.5, loss 0."""
+
+NO_ITEM = -1
+_LARGEST_SAMPLE = 1_000
+
+
+def finished(figures: Floats) -> Bools:
+    return np.asarray(~np.isnan(figures[..., POINTS]))
+
+
+def differ(first: Floats, second: Floats) -> Bools:
+    """Whether two finished battles ended differently. Rounding errors do not count."""
+    same = np.isclose(first, second, rtol=1e-9, atol=1e-12, equal_nan=True).all(axis=-1)
+    return np.asarray(~same & finished(first) & finished(second))
+
+
+def select(battles: Battles, rows: Ints, values: Floats | None = None) -> Battles:
+    """Those rows' teams and seeds, to be played with `values`."""
+    return Battles(battles.teams[rows], battles.seeds[rows], values)
+
+
+@dataclass(frozen=True)
+class Stretch:
+    """The battles of one rule."""
+
+    battles: int
+    failures: FailureReport
+
+
+@dataclass
+class Learnt:
+    baseline: Battles
+    """Random pairings on the build's own values, played before any override."""
+    baseline_figures: Floats
+    repeatable: bool = False
+    """Whether a battle's result depends on nothing but that battle."""
+    clean_replays: int = 0
+    """How many replays that rests on."""
+    leaks_state: bool = False
+    unsafe: set[int] = field(default_factory=set)
+    """Parameters with a value that makes the engine fail."""
+    stretches: list[Stretch] = field(default_factory=list)
+    speeds: list[float] = field(default_factory=list)
+
+
+class Bench:
+    simulator: Simulator
+    """Each rule gets its own, so that failures which stop one rule do not stop the next."""
+
+    def __init__(self, game: Game, budget: int, seed: int) -> None:
+        self.game = game
+        self.budget = budget
+        self.spent = 0
+        self.random = np.random.default_rng(seed)
+        self.grid = Grid(game.parameters)
+        self.ends = self.grid.snap(np.stack([self.grid.low, self.grid.high]))
+        """[end, parameter]: the lowest and highest allowed values."""
+        self.learnt = Learnt(self.draw(0), np.empty((0, PAYOFF_SUM + 1)))
+        self._free = OptimizeSettings().free_parameters(game)
+
+    @property
+    def left(self) -> int:
+        return self.budget - self.spent
+
+    @property
+    def tunable(self) -> list[int]:
+        """The parameters that an optimiser would change, less the unsafe ones."""
+        return [index for index in self._free if index not in self.learnt.unsafe]
+
+    def share(self, of_budget: float) -> int:
+        return min(int(of_budget * self.budget), self.left)
+
+    def sample_size(self, of_budget: float, battles_each: int) -> int:
+        return min(self.share(of_budget) // battles_each, _LARGEST_SAMPLE)
+
+    def names(self, parameters: Sequence[int]) -> list[str]:
+        return [self.game.parameters[index].name for index in parameters]
+
+    def own_values(self, count: int) -> Floats:
+        return np.tile(self.game.values, (count, 1))
+
+    def corners(self, count: int) -> tuple[Floats, Floats]:
+        """Values with each tunable parameter at a random end of its range, and their opposites."""
+        tunable = self.tunable
+        high = self.random.integers(2, size=(count, len(tunable)))
+        values, opposites = self.own_values(count), self.own_values(count)
+        values[:, tunable], opposites[:, tunable] = self.ends[high, tunable], self.ends[1 - high, tunable]
+        return values, opposites
+
+    def item_affected_by(self, parameter: int) -> int:
+        items = self.game.parameters[parameter].items
+        return items[self.random.integers(len(items))] if items else NO_ITEM
+
+    def draw(self, count: int, holding: Ints | None = None, among: Sequence[int] | None = None) -> Battles:
+        """Random teams and seeds. `holding` is [battle, side]: an item for that team, or NO_ITEM."""
+        pool = np.arange(len(self.game.items)) if among is None else np.array(among)
+        size = self.game.team_size
+        drawn = [self.random.choice(pool, size, replace=False) for _ in range(2 * count)]
+        teams = np.array(drawn, dtype=np.int64).reshape(count, 2, size)
+        if holding is not None:
+            lacking = (holding != NO_ITEM) & (teams != holding[..., None]).all(axis=2)
+            teams[lacking, 0] = holding[lacking]
+        return Battles(np.sort(teams, axis=2), self.random.choice(MAX_SEED, count, replace=False) + 1)
+
+    def draw_for(self, parameters: Sequence[int]) -> Battles:
+        """A battle for each, whose first team holds an item that the parameter affects."""
+        holding = np.array([[self.item_affected_by(index), NO_ITEM] for index in parameters], dtype=np.int64)
+        return self.draw(len(parameters), holding.reshape(-1, 2))
+
+    def play(self, battles: Battles) -> Floats:
+        """[battle, figure], in the order given. A battle that no engine could finish has NaN."""
+        assert len(battles) <= self.left
+        if not len(battles):
+            return np.empty((0, PAYOFF_SUM + 1))
+        self.spent += len(battles)
+        started = time.perf_counter()
+        outcomes = self.simulator.submit(battles).result()
+        self.learnt.speeds.append(len(battles) / (time.perf_counter() - started))
+        first, second = outcomes.payoffs.T
+        return np.column_stack([0.5 + (first - second) / 4, outcomes.margins, outcomes.turns, first + second])

@@ -1,0 +1,43 @@
+"""Builds findings. The rule's name is filled in by whoever ran it."""
+
+from collections.abc import Sequence
+
+from metabalance.v1 import check_pb2
+from metabalance.v1.check_pb2 import Finding
+from metabalance.v1.game_pb2 import Interval
+
+_LISTED = 8
+
+
+def passed(message: str, rate: Interval | None = None) -> Finding:
+    return Finding(status=check_pb2.RULE_STATUS_PASSED, message=message, rate=rate)
+
+
+def warning(message: str, subjects: Sequence[str] = (), rate: Interval | None = None) -> Finding:
+    return Finding(status=check_pb2.RULE_STATUS_WARNING, message=message, subjects=subjects, rate=rate)
+
+
+def broken(message: str, subjects: Sequence[str] = (), rate: Interval | None = None) -> Finding:
+    return Finding(status=check_pb2.RULE_STATUS_BROKEN, message=message, subjects=subjects, rate=rate)
+
+
+def undecided(message: str, subjects: Sequence[str] = (), rate: Interval | None = None) -> Finding:
+    return Finding(status=check_pb2.RULE_STATUS_UNDECIDED, message=message, subjects=subjects, rate=rate)
+
+
+def too_few_battles(subjects: Sequence[str] = ()) -> Finding:
+    about = f" for {listed(subjects)}" if subjects else ""
+    return undecided(f"Too few battles to tell{about}.", subjects)
+
+
+def needs_determinism() -> Finding:
+    return undecided("It takes results that are known to repeat to tell.")
+
+
+def listed(names: Sequence[str]) -> str:
+    more = f" and {len(names) - _LISTED:,} more" if len(names) > _LISTED else ""
+    return ", ".join(names[:_LISTED]) + more
+
+
+def percent(rate: Interval) -> str:
+    return f"{rate.value:.1%} ({rate.low:.1%} to {rate.high:.1%})"

@@ -1,0 +1,58 @@
+"""Tells leaking state from noise by starting an engine twice. Only whoever has its command can do that."""
+
+import random
+
+from metabalance.v1.check_pb2 import RULE_STATUS_UNDECIDED, RULE_STATUS_WARNING, CheckResult, Finding
+from metabalance_engine.lines import Battle, Team
+from metabalance_engine.process import run_engine
+from metabalance_server.check.findings import broken
+from metabalance_server.check.statistics import beats_chance
+from metabalance_solvers.game import MAX_SEED
+
+_PLAYS_OF_EACH_BATTLE = 4
+
+_Figures = tuple[tuple[float, float], float | None, float | None]
+
+
+def would_help(result: CheckResult) -> bool:
+    """Whether results changed on a replay, and the job could not say why."""
+    statuses = {finding.rule: finding.status for finding in result.findings}
+    varies = statuses.get("determinism") == RULE_STATUS_WARNING
+    return varies and statuses["state-leak"] == RULE_STATUS_UNDECIDED
+
+
+async def settle_state_leak(result: CheckResult, command: str, battle_timeout: float, budget: int) -> None:
+    """Has two new processes each play the same battles twice, and amends `result`. May raise EngineError."""
+    count = budget // _PLAYS_OF_EACH_BATTLE
+    first, second = [await _play_twice(command, battle_timeout, count, result.seed) for _ in range(2)]
+    result.battles += count * _PLAYS_OF_EACH_BATTLE
+
+    changed = [(one, other) for one, other in zip(first, second, strict=True) if one[0] != one[1]]
+    repeated = sum(one == other for one, other in changed)
+    finding: Finding = next(each for each in result.findings if each.rule == "state-leak")
+    # Noise gives the same two different results again, in the same order, at most one time in four.
+    if beats_chance(repeated, len(changed), chance=0.25):
+        finding.MergeFrom(
+            broken(
+                f"State leaks between battles: {len(changed):,} of {count:,} results changed in another "
+                f"order, and a new process repeated {repeated:,} of those changes exactly. "
+                "Start each battle from a clean state, and reseed every random generator."
+            )
+        )
+    else:
+        finding.message = "Neither the battle before nor a restart explains the results that changed."
+
+
+async def _play_twice(command: str, timeout: float, count: int, seed: int) -> list[list[_Figures]]:
+    rng = random.Random(seed)
+    async with run_engine(command, timeout) as engine:
+        items, size = list(engine.manifest.items), engine.manifest.team_size
+        plans = [
+            (rng.randint(1, MAX_SEED), [Team(rng.sample(items, size)) for _ in range(2)])
+            for _ in range(count)
+        ]
+        figures: list[list[_Figures]] = [[] for _ in plans]
+        for battle_id, index in enumerate([*range(count), *rng.sample(range(count), count)], 1):
+            [result] = await engine.play([Battle(battle_id, *plans[index])])
+            figures[index].append((result.payoffs, result.turns, result.margin))
+    return figures

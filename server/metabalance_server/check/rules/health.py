@@ -1,0 +1,49 @@
+"""How the engine held up over the other rules' battles."""
+
+from statistics import median
+
+from metabalance.v1.check_pb2 import Finding
+from metabalance_server.check.bench import Bench
+from metabalance_server.check.findings import broken, passed, percent, too_few_battles, undecided, warning
+from metabalance_server.check.statistics import FALSE_ALARM_RATE, rate_of
+from metabalance_solvers.settings import OptimizeSettings
+
+_TOLERATED_CRASH_RATE = 0.001
+_RULED_OUT_CRASH_RATE = 0.01
+_PATIENCE_MINUTES = 60
+
+
+def crash_rate(bench: Bench) -> Finding:
+    stretches = bench.learnt.stretches
+    battles = sum(stretch.battles for stretch in stretches)
+    reports = [stretch.failures for stretch in stretches]
+    crashes = sum(report.crashes for report in reports)
+    battles = max(battles, crashes)
+    rate = rate_of(crashes, battles)
+    evidence = f"Crashes, freezes and bad lines: {crashes:,} in {battles:,} battles, or {percent(rate)}."
+
+    for report in reports:
+        if report.inconclusive:
+            return broken(f"{evidence} {report.inconclusive}", report.suspects, rate)
+    if dropped := sum(report.dropped_battles for report in reports):
+        return broken(f"{evidence} Battles that failed every time: {dropped:,}.", rate=rate)
+    if rate_of(crashes, battles, FALSE_ALARM_RATE).low > _TOLERATED_CRASH_RATE:
+        return broken(f"{evidence} That is more than 1 in 1,000.", rate=rate)
+    if crashes:
+        return warning(f"{evidence} Each battle passed on a replay.", rate=rate)
+    if rate.high > _RULED_OUT_CRASH_RATE:
+        return undecided(
+            f"No failure in {battles:,} battles, which is too few to rule out 1 in 100.", rate=rate
+        )
+    return passed(f"No failure in {battles:,} battles, so the rate is under {rate.high:.2%}.", rate)
+
+
+def speed(bench: Bench) -> Finding:
+    if not bench.learnt.speeds:
+        return too_few_battles()
+    per_second = median(bench.learnt.speeds)
+    minutes = OptimizeSettings.battles / per_second / 60
+    figure = f"{per_second:,.0f}" if per_second >= 10 else f"{per_second:.2g}"
+    duration = f"{minutes:,.0f} min" if minutes >= 1 else "under a minute"
+    evidence = f"About {figure} battles a second, so a default optimize plays for {duration}."
+    return warning(f"{evidence} Run more copies.") if minutes > _PATIENCE_MINUTES else passed(evidence)

@@ -1,0 +1,45 @@
+"""The manifest was accepted, but may still hold what its author did not mean."""
+
+from collections.abc import Iterator
+from math import isclose
+
+from metabalance.v1.check_pb2 import Finding
+from metabalance_server.check.bench import Bench
+from metabalance_server.check.findings import listed, passed, warning
+from metabalance_solvers.game import Game, InvalidSettingError, Parameter
+from metabalance_solvers.settings import OptimizeSettings
+
+
+def manifest(bench: Bench) -> Finding:
+    game = bench.game
+    if doubts := list(_doubts(game)):
+        subjects = dict.fromkeys(name for _, names in doubts for name in names)
+        return warning(" ".join(sentence for sentence, _ in doubts), list(subjects))
+    return passed(
+        f"{len(game.items):,} items in teams of {game.team_size}, and {len(game.parameters):,} parameters."
+    )
+
+
+def _doubts(game: Game) -> Iterator[tuple[str, list[str]]]:
+    try:
+        OptimizeSettings().check(game)
+    except InvalidSettingError as error:
+        yield f"It cannot be optimized: {error.problem}.", []
+    if not game.parameters:
+        yield "It has no parameters, so there is nothing to optimize.", []
+    elif all(parameter.items is None for parameter in game.parameters):
+        yield (
+            "No parameter lists the items that it affects, so optimizing takes several times the battles.",
+            [],
+        )
+    if off_grid := [each.name for each in game.parameters if not _on_grid(each)]:
+        yield f"The value is not min plus a whole number of steps for {listed(off_grid)}.", off_grid
+    if stuck := [
+        each.name for each in game.parameters if 0 < each.high - each.low < 0.999 * (each.step or 0)
+    ]:
+        yield f"The step is wider than the range for {listed(stuck)}.", stuck
+
+
+def _on_grid(parameter: Parameter) -> bool:
+    steps = (parameter.value - parameter.low) / parameter.step if parameter.step else 0
+    return isclose(steps, round(steps), abs_tol=1e-6)

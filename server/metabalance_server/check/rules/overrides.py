@@ -1,0 +1,92 @@
+"""An override should reach its own battle and the items that its parameter lists, and nothing else."""
+
+import numpy as np
+
+from metabalance.v1.check_pb2 import Finding
+from metabalance_server.check.bench import Bench
+from metabalance_server.check.contrast import Contrast, contrast
+from metabalance_server.check.findings import (
+    broken,
+    listed,
+    needs_determinism,
+    passed,
+    too_few_battles,
+    undecided,
+)
+from metabalance_server.check.statistics import beats_chance
+from metabalance_solvers.game import Battles
+
+_TRIES_OF_EACH_PARAMETER = 5
+
+
+def override_leak(bench: Bench) -> Finding:
+    if not bench.tunable:
+        return passed("There is no parameter to override.")
+    if bench.learnt.leaks_state:
+        return undecided("Leaking state would pass for leaking overrides.")
+    count = bench.sample_size(0.12, battles_each=8)
+    observed = bench.draw(count)
+    first, second = (Battles(observed.teams, observed.seeds, values) for values in bench.corners(count))
+    found = contrast(bench, [first, observed], [second, observed])
+    if found.proven or _stopped_repeating(bench, found):
+        bench.learnt.repeatable = False
+        return broken(
+            f"Overrides leak between battles: {len(found.differing):,} of {found.trials:,} results changed "
+            "with the overrides of the battle before. Restore the values after each battle."
+        )
+    if found.clears:
+        return passed(f"The overrides of the battle before changed none of {found.trials:,} results.")
+    return _unproven(found)
+
+
+def parameter_items(bench: Bench) -> Finding:
+    game = bench.game
+    outsiders = {
+        index: others
+        for index in bench.tunable
+        if (items := game.parameters[index].items)
+        and len(others := np.setdiff1d(np.arange(len(game.items)), items)) >= game.team_size
+    }
+    if not outsiders:
+        return passed("No parameter's list of items leaves out a whole team.")
+    if not bench.learnt.repeatable:
+        return needs_determinism()
+    count = min(bench.sample_size(0.2, battles_each=4), max(100, _TRIES_OF_EACH_PARAMETER * len(outsiders)))
+    tried = np.resize(bench.random.permutation(list(outsiders)), count)
+    if not len(tried):
+        return too_few_battles()
+    drawn = [bench.draw(1, among=outsiders[index].tolist()) for index in tried]
+    teams, seeds = (
+        np.concatenate([each.teams for each in drawn]),
+        np.concatenate([each.seeds for each in drawn]),
+    )
+    lowest, highest = bench.own_values(len(tried)), bench.own_values(len(tried))
+    lowest[np.arange(len(tried)), tried], highest[np.arange(len(tried)), tried] = bench.ends[:, tried]
+
+    found = contrast(bench, [Battles(teams, seeds, lowest)], [Battles(teams, seeds, highest)])
+    if found.proven:
+        names = bench.names(np.unique(tried[found.differing]).tolist())
+        return broken(
+            f"Battles with none of a parameter's items changed with {listed(names)}. "
+            "List every item that it affects.",
+            names,
+        )
+    if found.clears and len(tried) >= len(outsiders):
+        return passed(
+            f"No parameter changed a battle that had none of its items, in {found.trials:,} trials."
+        )
+    return _unproven(found)
+
+
+def _stopped_repeating(bench: Bench, found: Contrast) -> bool:
+    """Shows a leak even among so many engines that two battles in a row seldom reach the same one."""
+    differing, clean = len(found.differing), bench.learnt.clean_replays
+    return clean > 0 and beats_chance(differing, differing, chance=found.trials / (found.trials + clean))
+
+
+def _unproven(found: Contrast) -> Finding:
+    if not len(found.differing):
+        return too_few_battles()
+    return undecided(
+        f"{len(found.differing):,} of {found.trials:,} trials differed, but the engine varies by itself."
+    )
