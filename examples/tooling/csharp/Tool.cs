@@ -1,0 +1,94 @@
+// Calls each RPC on a connected build. Usage: Tool HOST:PORT GAME[@BUILD] knight,mage archer,ogre
+using Metabalance;
+using Metabalance.V1;
+
+const int Battles = 3000, Seed = 1;
+
+if (args is not [var address, var build, var firstTeam, var secondTeam])
+{
+    Console.Error.WriteLine("Usage: Tool HOST:PORT GAME[@BUILD] TEAM TEAM");
+    return 2;
+}
+using var client = new Client(address);
+var source = new Source { Build = build, WaitSeconds = 15 };
+try
+{
+    await Simulate();
+    await ListBuilds();
+    await Check();
+    await Estimate();
+    await Optimize();
+    await CancelAndDelete();
+    return 0;
+}
+catch (ApiException error)
+{
+    Console.Error.WriteLine($"error: {error.Message}");
+    return 1;
+}
+
+async Task Simulate()
+{
+    var teams = new[] { firstTeam, secondTeam }.Select(names => new Team { Items = { names.Split(',') } });
+    var matchup = new Matchup { Teams = { teams }, Battles = Battles };
+    var request = new SimulateBattleRequest { Source = source, Matchups = { matchup }, Seed = Seed };
+    var response = await client.CallAsync<SimulateBattleResponse>(request);
+    Console.WriteLine($"win rate {Show(response.Matchups[0].WinRate)}");
+}
+
+async Task ListBuilds()
+{
+    var response = await client.CallAsync<ListBuildsResponse>(new ListBuildsRequest());
+    foreach (var connected in response.Builds) Console.WriteLine($"build {connected.Id}");
+}
+
+async Task Check()
+{
+    var request = new CheckBuildRequest { Source = source, Battles = Battles, Seed = Seed };
+    var result = (await Watch((await client.CallAsync<CheckBuildResponse>(request)).Job)).Check;
+    foreach (var finding in result.Findings.Where(finding => finding.Status == RuleStatus.Passed))
+    {
+        Console.WriteLine($"passed {finding.Rule}");
+    }
+}
+
+async Task Estimate()
+{
+    var request = new EstimateEquilibriumRequest { Source = source, Battles = Battles, Seed = Seed };
+    var result = (await Watch((await client.CallAsync<EstimateEquilibriumResponse>(request)).Job)).Estimate;
+    Console.WriteLine($"score {Show(result.Score)}");
+    foreach (var item in result.Items) Console.WriteLine($"pick {item.Name} {Show(item.PickRateInterval)}");
+}
+
+async Task Optimize()
+{
+    var request = new OptimizeMetaRequest { Source = source, Battles = Battles, Seed = Seed };
+    var result = (await Watch((await client.CallAsync<OptimizeMetaResponse>(request)).Job)).Optimize;
+    Console.WriteLine($"before {Show(result.Before)}");
+    Console.WriteLine($"after {Show(result.After)}");
+    foreach (var change in result.Changes)
+    {
+        Console.WriteLine($"change {change.Name} {change.OldValue:F3} to {change.NewValue:F3}");
+    }
+}
+
+async Task CancelAndDelete()
+{
+    var request = new EstimateEquilibriumRequest { Source = source, Battles = 10_000_000 };
+    var id = (await client.CallAsync<EstimateEquilibriumResponse>(request)).Job.Id;
+    await client.CallAsync<CancelJobResponse>(new CancelJobRequest { Id = id });
+    var job = (await client.CallAsync<GetJobResponse>(new GetJobRequest { Id = id })).Job;
+    if (job.State == JobState.Cancelled) Console.WriteLine("cancelled a job");
+    await client.CallAsync<DeleteJobResponse>(new DeleteJobRequest { Id = id });
+    Console.WriteLine($"jobs {(await client.CallAsync<ListJobsResponse>(new ListJobsRequest())).Jobs.Count}");
+}
+
+// Shows progress until the job ends, and returns it with its result.
+async Task<Job> Watch(Job job)
+{
+    job = await client.WaitAsync(job, update =>
+        Console.Error.WriteLine($"{update.Progress?.Phase}: {update.Progress?.Battles} of {update.Progress?.Budget} battles"));
+    return job.State == JobState.Succeeded ? job : throw new ApiException(StatusCode.Aborted, $"{job.State} {job.Error}");
+}
+
+static string Show(Interval interval) => $"{interval.Value:F3} ({interval.Low:F3} to {interval.High:F3})";
