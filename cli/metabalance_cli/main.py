@@ -1,9 +1,13 @@
 """The `metabalance` command."""
 
+import atexit
+import gc
 import io
 import os
 import signal
 import sys
+import time
+from collections.abc import Callable
 from importlib import import_module
 from typing import Any, NoReturn
 
@@ -11,6 +15,7 @@ import click
 
 from metabalance_cli.errors import BadInputError, InterruptedRunError
 
+_STOPPING_SECONDS = 3.0
 # Described here, so that `--help` imports none of them.
 _COMMANDS = {
     "simulate": "Play teams against each other.",
@@ -58,14 +63,25 @@ def main() -> None:
     os.environ.setdefault("GRPC_VERBOSITY", "NONE")
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
-    for number in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(number, _interrupt)
+    _on_signals(_interrupt)
+    # Spares the exit a garbage collection, which takes a tenth of a short run.
+    atexit.register(gc.freeze)
     # Click would expand a --lock glob against file names on Windows.
     cli(prog_name="metabalance", windows_expand_args=False)
 
 
 def _interrupt(*_: object) -> NoReturn:
-    """Further signals are ignored, since they would cut short the stopping of workers and engines."""
-    for number in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(number, lambda *_: None)
+    """For a moment, further signals are ignored: they would cut short the stopping of workers and engines."""
+    patient_until = time.monotonic() + _STOPPING_SECONDS
+
+    def insist(*_: object) -> None:
+        if time.monotonic() > patient_until:
+            os._exit(InterruptedRunError.exit_code)
+
+    _on_signals(insist)
     raise KeyboardInterrupt
+
+
+def _on_signals(handler: Callable[..., None]) -> None:
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, handler)

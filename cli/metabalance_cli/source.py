@@ -87,6 +87,8 @@ def source_options(command: Command) -> Command:
 def connect(source: SourceOptions, preload: Sequence[str] = ()) -> Iterator[tuple["Client", Source]]:
     """A client, and the source as requests name it. `preload` lists the modules that the task will need."""
     _check(source)
+    if source.game is not None:
+        preload = [*preload, "numba"]
     with open_client(source.server, source.wait, preload) as client:
         if source.game is not None:
             yield client, Source(game=source.game, options=source.game_options)

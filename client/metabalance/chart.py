@@ -17,6 +17,8 @@ from metabalance.v1.estimate_pb2 import Chart, ChartRow
 _MAX_BYTES = 256 * 2**20
 _SEPARATORS = "\t;,| "
 _SCALES = (1, 10, 100)
+_SAMPLED_CELLS = 20
+_SUMMARIES = frozenset({"total", "sum", "average", "avg", "mean", "overall"})
 _BLANKS = frozenset({"", "-", "--", "\N{EN DASH}", "\N{EM DASH}", "x", "n/a", "na", "nan"})
 _NUMBER = re.compile(r"[-+]?(\d+[.,]?\d*|[.,]\d+)(e[-+]?\d+)?\s*%?", re.IGNORECASE)
 _RECORD = re.compile(r"\d+(\s*[-/:\N{EN DASH}]\s*\d+){1,2}")
@@ -39,9 +41,8 @@ def read_chart(path: str | Path) -> Chart:
     """
     try:
         text = _read_text(Path(path))
-        header, body = _find_table(list(_rows(text, _separator(text))))
-        names, body = _name_rows(header, body)
-        win_rates = _to_win_rates(np.array([_numbers(row, len(names)) for row in body]), names, header)
+        names, body = _square(*_find_table(list(_rows(text, _separator(text)))))
+        win_rates = _to_win_rates(np.stack([_numbers(row) for row in body]), names)
     except (ChartError, csv.Error) as error:
         raise ChartError(f"{path}: {error}") from error
     rows = zip(names, win_rates, strict=True)
@@ -87,14 +88,14 @@ def _is_figure(cell: str) -> bool:
     return bool(_NUMBER.fullmatch(cell) or _RECORD.fullmatch(cell))
 
 
-def _mostly_figures(cells: Sequence[str]) -> bool:
-    filled = [cell for cell in cells if not _is_blank(cell)]
-    return 2 * sum(map(_is_figure, filled)) > len(filled)
+def _figures_less_words(cells: Sequence[str]) -> int:
+    return sum(1 if _is_figure(cell) else -1 for cell in cells[:_SAMPLED_CELLS] if not _is_blank(cell))
 
 
 def _holds_figures(row: _Row) -> bool:
-    first = next((index for index, cell in enumerate(row.cells) if cell), 0)
-    return _mostly_figures(row.cells[first + 1 : first + 20] or row.cells)
+    filled = list(islice(filter(None, row.cells), _SAMPLED_CELLS))
+    name, rest = filled[0], filled[1:]
+    return _figures_less_words(rest) + _is_figure(name) > 0
 
 
 def _find_table(rows: list[_Row]) -> tuple[list[str], list[_Row]]:
@@ -108,8 +109,6 @@ def _find_table(rows: list[_Row]) -> tuple[list[str], list[_Row]]:
     body = tables[0]
     start = rows.index(body[0])
     header = rows[start - 1].cells if start else []
-    margin = min(next(index for index, cell in enumerate(row.cells) if cell) for row in body)
-    body = [_Row(row.line, row.cells[margin:]) for row in body]
     if _is_numbered_header(body):
         return body[0].cells, body[1:]
     return header, body
@@ -124,27 +123,64 @@ def _is_numbered_header(body: list[_Row]) -> bool:
     return top in counted or top == [row.cells[0] for row in body[1:]]
 
 
-def _name_rows(header: list[str], body: list[_Row]) -> tuple[list[str], list[_Row]]:
-    """The picks' names, and the rows without them."""
-    labels = [row.cells[0] for row in body]
-    columns = [cell for cell in header if cell]
-    if labels != columns[-len(body) :] and _mostly_figures(labels):
-        return columns if len(columns) == len(body) else [str(row) for row in range(len(body))], body
-    for row in body:
-        if not row.cells[0]:
-            raise ChartError(f"the row on line {row.line} has no name")
-    return labels, [_Row(row.line, row.cells[1:]) for row in body]
+def _square(header: list[str], body: list[_Row]) -> tuple[list[str], list[_Row]]:
+    """The picks' names, and their rows with one cell for each pick, in the same order."""
+    width = max(len(row.cells) for row in body)
+    body = [_Row(row.line, row.cells + [""] * (width - len(row.cells))) for row in body]
+    body = [row for row in body if row.cells[0].casefold() not in _SUMMARIES]
+    columns = list(zip(*(row.cells for row in body), strict=True))
+    named = _column_of_names(header, columns)
+    if named == 0 and len(header) == width - 1 and header[0]:
+        header = ["", *header]  # it has no corner cell
+    headings = dict(enumerate(header))
+    kept = [
+        index
+        for index, cells in enumerate(columns)
+        if index != named and _is_pick_column(headings.get(index, ""), cells)
+    ]
+    if len(kept) != len(body) or len(body) < 2:
+        raise ChartError(f"it has {len(body)} rows and {len(kept)} columns of figures; {_LAYOUT}")
+    titles = [headings.get(index, "") for index in kept]
+    if named is None:
+        names = titles if all(titles) and len(header) == width else [str(row) for row in range(len(body))]
+    else:
+        names = list(columns[named])
+    if "" in names:
+        raise ChartError(f"the row on line {body[names.index('')].line} has no name")
+    order = [kept[position] for position in _column_order(names, titles)]
+    return names, [_Row(row.line, [row.cells[index] for index in order]) for row in body]
 
 
-def _numbers(row: _Row, picks: int) -> NDArray[np.float64]:
-    if len(row.cells) > picks:
-        raise ChartError(f"line {row.line} has {len(row.cells)} cells of figures for {picks} rows; {_LAYOUT}")
-    numbers = np.full(picks, nan)
+def _column_of_names(header: list[str], columns: list[tuple[str, ...]]) -> int | None:
+    """The column that repeats the header, or else the first one of text."""
+    titles = {cell.casefold() for cell in header if cell}
+    for index, cells in enumerate(columns):
+        if all(cell.casefold() in titles for cell in cells):
+            return index
+    return next((index for index, cells in enumerate(columns) if _is_text(cells)), None)
+
+
+def _is_text(cells: Sequence[str]) -> bool:
+    return _figures_less_words(cells) < 0
+
+
+def _is_pick_column(heading: str, cells: Sequence[str]) -> bool:
+    return bool(heading or any(cells)) and heading.casefold() not in _SUMMARIES and not _is_text(cells)
+
+
+def _column_order(names: list[str], titles: list[str]) -> list[int]:
+    """Columns are matched to rows by name, or by position where the header abbreviates the names."""
+    positions = {title.casefold(): position for position, title in enumerate(titles)}
+    if len(positions) == len(names) and positions.keys() == {name.casefold() for name in names}:
+        return [positions[name.casefold()] for name in names]
+    return list(range(len(names)))
+
+
+def _numbers(row: _Row) -> list[float]:
     try:
-        numbers[: len(row.cells)] = list(map(float, row.cells))
+        return list(map(float, row.cells))
     except ValueError:
-        numbers[: len(row.cells)] = [_number(cell, row.line) for cell in row.cells]
-    return numbers
+        return [_number(cell, row.line) for cell in row.cells]
 
 
 def _number(cell: str, line: int) -> float:
@@ -157,13 +193,11 @@ def _number(cell: str, line: int) -> float:
     raise ChartError(f"line {line}: {cell!r} is not a number")
 
 
-def _to_win_rates(cells: NDArray[np.float64], names: list[str], header: list[str]) -> NDArray[np.float64]:
-    if np.isnan(cells[:, -2:]).all() and len(names) > 2:
-        raise ChartError(f"it has more rows than columns; {_LAYOUT}")
-    cells = cells[:, _column_order(names, header)]
+def _to_win_rates(cells: NDArray[np.float64], names: list[str]) -> NDArray[np.float64]:
     mirrors = np.eye(len(names), dtype=bool)
-    for row, column in np.argwhere(np.isnan(cells) & ~mirrors)[:1]:
-        raise ChartError(f"{names[row]!r} against {names[column]!r} has no value; {_LAYOUT}")
+    if len(blanks := np.argwhere(np.isnan(cells) & ~mirrors)):
+        row, column = blanks[0]
+        raise ChartError(f"{names[row]!r} against {names[column]!r} is blank; {_LAYOUT}")
     total = np.median((cells + cells.T)[~mirrors])
     scale = next((scale for scale in _SCALES if abs(total - scale) <= 0.02 * scale), None)
     if scale is None:
@@ -175,12 +209,3 @@ def _to_win_rates(cells: NDArray[np.float64], names: list[str], header: list[str
     if not np.nan_to_num(cells[mirrors]).any():
         cells[mirrors] = nan
     return np.where(np.isnan(cells), 0.5, cells / scale)
-
-
-def _column_order(names: list[str], header: list[str]) -> list[int]:
-    """Columns are matched to rows by name, or by position where the header abbreviates the names."""
-    rows = [name.casefold() for name in names]
-    columns = {name.casefold(): index for index, name in enumerate(header[-len(names) :])}
-    if len(columns) == len(rows) and columns.keys() == set(rows):
-        return [columns[name] for name in rows]
-    return list(range(len(names)))

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import Self
+from typing import Any, Self
 
 import grpc
 from grpc_health.v1.health_pb2 import HealthCheckRequest
@@ -51,7 +51,8 @@ class Client:
         self._jobs = JobServiceStub(self.channel)
         self._gateway = GatewayServiceStub(self.channel)
         try:
-            HealthStub(self.channel).Check(HealthCheckRequest(), timeout=wait_seconds, wait_for_ready=True)
+            health: Any = HealthStub(self.channel)  # its published types lack the methods
+            health.Check(HealthCheckRequest(), timeout=wait_seconds, wait_for_ready=True)
         except grpc.RpcError as error:
             self.close()
             message = f"no metabalance server answered at {address} within {wait_seconds:g} seconds"

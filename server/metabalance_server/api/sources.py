@@ -7,10 +7,9 @@ from typing import NamedTuple
 
 from metabalance.limits import MAX_WAIT_SECONDS
 from metabalance.v1.source_pb2 import BuildIdentity, Source
-from metabalance_games.registry import open_game
 from metabalance_server.gateway import Gateway
 from metabalance_server.gateway.simulator import game_of
-from metabalance_server.workers.tasks import BuiltinGame, EngineBuild, GameSource
+from metabalance_server.workers.tasks import BuiltinGame, EngineBuild, GameOptions, GameSource, open_builtin
 from metabalance_solvers.game import Game, InvalidSettingError
 
 
@@ -41,11 +40,11 @@ class GameFinder:
 
 
 @lru_cache(maxsize=32)
-def _builtin(name: str, options: tuple[tuple[str, int], ...]) -> FoundGame:
+def _builtin(name: str, options: GameOptions) -> FoundGame:
     try:
-        game = open_game(name, dict(options)).game
+        game = open_builtin(name, options).game
     except InvalidSettingError as error:
         raise InvalidSettingError(f"source.{error.setting}", error.problem) from error
     digest = hashlib.sha256(repr(game).encode()).hexdigest()[:12]
     identity = BuildIdentity(game=name, build=game.build, id=f"{name}@{game.build}#{digest}")
-    return FoundGame(game, BuiltinGame(identity, dict(options)))
+    return FoundGame(game, BuiltinGame(identity, options))

@@ -40,7 +40,7 @@ async def errors_as_statuses(context: Context) -> AsyncIterator[None]:
         yield
     except Exception as error:
         code = _code_of(error)
-        if code == grpc.StatusCode.INTERNAL:
+        if not isinstance(error, (TaskError, *_CODES)):
             log.exception("call failed")
         await context.abort(code, str(error).encode()[:_MAX_MESSAGE_BYTES].decode(errors="ignore"))
 

@@ -37,13 +37,14 @@ def simulate(simulator: Simulator, task: SimulateTask) -> SimulateBattleResponse
 
 
 def _batches(game: Game, task: SimulateTask, seeds: Ints) -> Iterator[_Batch]:
+    own_values = game.values[None, :]
     ends = np.cumsum([matchup.battles for matchup in task.matchups])
     for index, (matchup, own_seeds) in enumerate(zip(task.matchups, np.split(seeds, ends[:-1]), strict=True)):
         if matchup.replay_seed is not None:
             own_seeds = np.array([matchup.replay_seed])
         values = None
         if matchup.overrides:
-            values = game.values[None, :]
+            values = own_values.copy()
             values[0, list(matchup.overrides)] = list(matchup.overrides.values())
         seatings = np.array([matchup.teams, matchup.teams[::-1]])
         for start in range(0, matchup.battles, _BATCH_BATTLES):

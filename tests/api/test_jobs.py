@@ -1,0 +1,109 @@
+from concurrent.futures import ThreadPoolExecutor
+
+import grpc
+import pytest
+
+from metabalance import Client, JobError
+from metabalance.v1 import job_pb2
+from metabalance.v1.estimate_pb2 import EstimateEquilibriumRequest
+from metabalance.v1.job_pb2_grpc import JobServiceStub
+from metabalance.v1.optimize_pb2 import OptimizeMetaRequest
+from metabalance.v1.simulate_pb2 import SimulateBattleRequest
+from tests.api.requests import (
+    CREATURES,
+    GAME,
+    chart_request,
+    hosted_ladder,
+    matchup,
+    refused,
+    start_endless_job,
+)
+from tests.processes import is_running, wait_until
+
+
+def test_an_estimate_is_watched_to_a_result_that_its_seed_repeats(api):
+    request = EstimateEquilibriumRequest(source=CREATURES, battles=2_000)
+    accepted, updates = api.estimate(request), []
+    job = api.wait(accepted.id, updates.append)
+    result = job.estimate
+    assert (accepted.state, accepted.progress.budget) == (job_pb2.JOB_STATE_QUEUED, 2_000)
+    assert updates[-1] == job == api.get_job(job.id)
+    assert job.create_time.ToNanoseconds() <= job.end_time.ToNanoseconds()
+    assert 0 < job.progress.battles == result.battles <= 2_000
+    assert result.score.low < result.score.value < result.score.high
+    assert tuple(item.name for item in result.items) == GAME.items
+    assert sum(item.pick_rate for item in result.items) == pytest.approx(1)
+    assert (result.seed, result.build) == (accepted.seed, accepted.build)
+    request.seed = result.seed
+    assert api.wait(api.estimate(request).id).estimate == result
+
+
+def test_a_proposal_keeps_to_its_locks_and_its_number_of_changes(api, processes, shared_server):
+    source = hosted_ladder(processes, shared_server, "locked")
+    request = OptimizeMetaRequest(source=source, battles=60_000, seed=1, locks=["cat.*"], max_changes=1)
+    result = api.wait(api.optimize(request).id).optimize
+    (change,) = result.changes
+    assert (change.name, change.old_value) in [("ant.power", 0), ("bee.power", 0.25)]
+    assert change.new_value == pytest.approx(0.5, abs=0.2)
+    assert result.estimate_after.score == result.after
+    assert result.after.value > result.before.value
+    assert result.battles <= 60_000
+
+
+def test_crashes_that_favour_an_item_end_the_job_inconclusive(api, processes, shared_server):
+    source = hosted_ladder(processes, shared_server, "sore", "--crash-when-losing", "cat")
+    with pytest.raises(JobError, match="cat") as caught:
+        api.wait(api.estimate(EstimateEquilibriumRequest(source=source, seed=1)).id)
+    assert caught.value.job.state == job_pb2.JOB_STATE_INCONCLUSIVE
+    assert caught.value.job.failures.crashes > 0
+
+
+def test_a_request_id_gives_one_job_however_many_send_it_at_once(api):
+    request = chart_request(request_id="nightly")
+    with ThreadPoolExecutor(8) as callers:
+        (job_id,) = {job.id for job in callers.map(api.estimate, [request] * 16)}
+    finished = api.wait(job_id)
+    assert api.estimate(request) == finished
+    with refused("ALREADY_EXISTS", job_id):
+        api.estimate(chart_request(request_id="nightly", temperature=0))
+    api.delete_job(job_id)
+    assert api.estimate(request).id != job_id
+
+
+def test_a_running_job_blocks_no_call_and_is_cancelled_then_deleted(processes):
+    server = processes.serve("--workers", "1")
+    with Client(server.address) as api:
+        running = start_endless_job(api)
+        (worker,) = server.workers()
+        dropped, waiting = api.estimate(chart_request()), api.estimate(chart_request())
+        assert api.simulate(SimulateBattleRequest(source=CREATURES, matchups=[matchup()])).battles == 1_000
+        assert [job.id for job in api.list_jobs(job_pb2.JOB_STATE_QUEUED)] == [waiting.id, dropped.id]
+        with refused("FAILED_PRECONDITION", "cancel it first"):
+            api.delete_job(running.id)
+
+        for job in (dropped, running):
+            assert api.cancel_job(job.id).state == job_pb2.JOB_STATE_CANCELLED
+        wait_until(lambda: not is_running(worker))
+        finished = api.wait(waiting.id)
+        assert api.cancel_job(waiting.id) == finished
+        api.delete_job(running.id)
+        assert [job.id for job in api.list_jobs()] == [waiting.id, dropped.id]
+
+
+def test_pages_hold_each_job_once_although_others_come_and_go(api):
+    stub = JobServiceStub(api.channel)
+    ids = [api.wait(api.estimate(chart_request()).id).id for _ in range(5)]
+    first = stub.ListJobs(job_pb2.ListJobsRequest(page_size=2))
+    api.estimate(chart_request())
+    api.delete_job(ids[3])
+    second = stub.ListJobs(job_pb2.ListJobsRequest(page_size=3, page_token=first.next_page_token))
+    assert [job.id for job in (*first.jobs, *second.jobs)] == ids[::-1]
+    assert not any(job.WhichOneof("result") for job in first.jobs)
+
+
+@pytest.mark.parametrize(("field", "value"), [("page_size", -1), ("page_token", "next"), ("state", 99)])
+def test_a_bad_listing_is_refused_by_field(api, field, value):
+    with pytest.raises(grpc.RpcError) as caught:
+        JobServiceStub(api.channel).ListJobs(job_pb2.ListJobsRequest(**{field: value}))
+    assert caught.value.code() == grpc.StatusCode.INVALID_ARGUMENT
+    assert caught.value.details().startswith(f"{field}: ")

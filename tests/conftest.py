@@ -1,0 +1,30 @@
+import pytest
+
+from metabalance import Client
+from tests.processes import Processes
+
+
+@pytest.fixture(autouse=True)
+def home(tmp_path, monkeypatch):
+    """Keeps every test away from the user's own jobs."""
+    monkeypatch.setenv("METABALANCE_HOME", str(tmp_path / "home"))
+    return tmp_path / "home"
+
+
+@pytest.fixture
+def processes(tmp_path):
+    with Processes(tmp_path) as started:
+        yield started
+
+
+@pytest.fixture(scope="session")
+def shared_server(tmp_path_factory):
+    """A `metabalance serve` for the tests that do it no harm."""
+    with Processes(tmp_path_factory.mktemp("shared-server")) as started:
+        yield started.serve()
+
+
+@pytest.fixture
+def api(shared_server):
+    with Client(shared_server.address) as client:
+        yield client
