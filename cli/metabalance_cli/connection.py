@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 
 from platformdirs import user_data_path
 
+from metabalance.limits import MAX_WAIT_SECONDS
 from metabalance_cli.errors import BadInputError, FailureError, InconclusiveError
 from metabalance_server.errors import StartupError
 from metabalance_server.workers.process import WorkerProcess
@@ -54,7 +55,7 @@ def open_client(server: str | None, wait: float, preload: Sequence[str] | None =
         configure_logging("warning")
         try:
             address = server or stack.enter_context(_embedded_server(worker))
-            yield stack.enter_context(Client(address, wait))
+            yield stack.enter_context(Client(address, wait if server else MAX_WAIT_SECONDS))
         except StartupError as error:
             raise FailureError(str(error)) from error
         except ApiError as error:

@@ -66,4 +66,5 @@ def test_a_terminated_server_tells_its_watchers_and_takes_its_workers_along(proc
         server.terminate()
         assert list(updates)[-1].state == job_pb2.JOB_STATE_FAILED
     assert server.wait(60) == 0
+    assert [event["state"] for event in server.events() if event["event"] == "job ended"] == ["failed"]
     assert not any(map(is_running, workers))

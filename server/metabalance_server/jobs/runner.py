@@ -54,6 +54,7 @@ class JobRunner:
         self._slots = asyncio.Semaphore(slots)
         self._metrics = metrics
         self._runs: dict[str, asyncio.Task[None]] = {}
+        self._closing = False
         self._end_orphans()
         self._sweeper = asyncio.create_task(self._sweep())
 
@@ -85,6 +86,7 @@ class JobRunner:
         return job
 
     async def close(self) -> None:
+        self._closing = True
         runs = dict(self._runs)
         try:
             for job_id in runs:
@@ -104,12 +106,13 @@ class JobRunner:
         return stored
 
     async def _run(self, job: Job, task: JobTask) -> None:
-        start, state = time.monotonic(), job_pb2.JOB_STATE_CANCELLED
+        start, ending = time.monotonic(), None
         try:
             if ending := await self._work(job.id, task):
-                state = ending.state
                 await self._store_ending(job.id, ending)
         finally:
+            cut_short = job_pb2.JOB_STATE_FAILED if self._closing else job_pb2.JOB_STATE_CANCELLED
+            state = ending.state if ending else cut_short
             labels = _label(job_pb2.JobKind.Name(job.kind)), _label(job_pb2.JobState.Name(state))
             seconds = time.monotonic() - start
             self._metrics.job_seconds.labels(*labels).observe(seconds)
