@@ -69,6 +69,8 @@ class Game:
         fielded = {*battle.teams[0], *battle.teams[1]}
         if "crashes at min" in self.fault and "dog" in fielded and battle.parameters["dog.power"] == -1:
             sys.exit("the dog has no power")
+        if "crashes at any end" in self.fault and {-1, 2} & {*battle.parameters.values()}:
+            os._exit(1)
         if "freezes at max" in self.fault and battle.parameters["bee.power"] == 2:
             time.sleep(600)
         if "eel crashes" in self.fault and "eel" in fielded:

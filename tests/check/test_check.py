@@ -75,6 +75,13 @@ def test_a_freeze_at_an_extreme_is_named_with_its_value():
     assert result["failures"]["failedBattles"][0]["parameters"] == {"bee.power": 2}
 
 
+def test_a_build_that_fails_at_every_extreme_does_not_pass_the_rules_that_need_them():
+    result = check("crashes at any end", status=1)
+
+    assert list(having("BROKEN", result)) == ["extreme-values"]
+    assert list(having("UNDECIDED", result)) == ["override-leak", "parameter-items", "parameter-effects"]
+
+
 def test_crashes_that_pass_on_a_replay_are_counted():
     result = check("crashes at times", status=1, options=["--battles", 1500])
 

@@ -54,7 +54,8 @@ class Learnt:
     unsafe: set[int] = field(default_factory=set)
     """Parameters with a value that makes the engine fail."""
     stretches: list[Stretch] = field(default_factory=list)
-    speeds: list[float] = field(default_factory=list)
+    timings: list[tuple[int, float]] = field(default_factory=list)
+    """Each batch's battles and seconds."""
 
 
 class Bench:
@@ -121,6 +122,11 @@ class Bench:
         holding = np.array([[self.item_affected_by(index), NO_ITEM] for index in parameters], dtype=np.int64)
         return self.draw(len(parameters), holding.reshape(-1, 2))
 
+    def warm_up(self) -> None:
+        """Replays a battle that finished. The gateway gives up on a stream whose first battles all fail."""
+        healthy = np.flatnonzero(finished(self.learnt.baseline_figures))
+        self.play(select(self.learnt.baseline, healthy[: min(1, self.left)]))
+
     def play(self, battles: Battles) -> Floats:
         """[battle, figure], in the order given. A battle that no engine could finish has NaN."""
         assert len(battles) <= self.left
@@ -129,6 +135,6 @@ class Bench:
         self.spent += len(battles)
         started = time.perf_counter()
         outcomes = self.simulator.submit(battles).result()
-        self.learnt.speeds.append(len(battles) / (time.perf_counter() - started))
+        self.learnt.timings.append((len(battles), time.perf_counter() - started))
         first, second = outcomes.payoffs.T
         return np.column_stack([0.5 + (first - second) / 4, outcomes.margins, outcomes.turns, first + second])

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from metabalance.v1 import check_pb2
 from metabalance.v1.check_pb2 import Finding
 from metabalance.v1.game_pb2 import Interval
+from metabalance_server.check.bench import Bench
 
 _LISTED = 8
 
@@ -32,6 +33,16 @@ def too_few_battles(subjects: Sequence[str] = ()) -> Finding:
 
 def needs_determinism() -> Finding:
     return undecided("It takes results that are known to repeat to tell.")
+
+
+def hidden_by_leaking_state() -> Finding:
+    return undecided("Leaking state would pass for leaking overrides.")
+
+
+def nothing_to_tune(bench: Bench) -> Finding:
+    if bench.learnt.unsafe:
+        return undecided("Not tried, since the engine fails at extreme values.")
+    return passed("There is no parameter to change.")
 
 
 def listed(names: Sequence[str]) -> str:

@@ -2,10 +2,10 @@
 
 import random
 
-from metabalance.v1.check_pb2 import RULE_STATUS_UNDECIDED, RULE_STATUS_WARNING, CheckResult, Finding
+from metabalance.v1.check_pb2 import RULE_STATUS_UNDECIDED, RULE_STATUS_WARNING, CheckResult
 from metabalance_engine.lines import Battle, Team
 from metabalance_engine.process import run_engine
-from metabalance_server.check.findings import broken
+from metabalance_server.check.findings import broken, hidden_by_leaking_state
 from metabalance_server.check.statistics import beats_chance
 from metabalance_solvers.game import MAX_SEED
 
@@ -29,10 +29,11 @@ async def settle_state_leak(result: CheckResult, command: str, battle_timeout: f
 
     changed = [(one, other) for one, other in zip(first, second, strict=True) if one[0] != one[1]]
     repeated = sum(one == other for one, other in changed)
-    finding: Finding = next(each for each in result.findings if each.rule == "state-leak")
+    findings = {finding.rule: finding for finding in result.findings}
     # Noise gives the same two different results again, in the same order, at most one time in four.
     if beats_chance(repeated, len(changed), chance=0.25):
-        finding.MergeFrom(
+        findings["override-leak"].MergeFrom(hidden_by_leaking_state())
+        findings["state-leak"].MergeFrom(
             broken(
                 f"State leaks between battles: {len(changed):,} of {count:,} results changed in another "
                 f"order, and a new process repeated {repeated:,} of those changes exactly. "
@@ -40,7 +41,7 @@ async def settle_state_leak(result: CheckResult, command: str, battle_timeout: f
             )
         )
     else:
-        finding.message = "Neither the battle before nor a restart explains the results that changed."
+        findings["state-leak"].message = "Neither the battle before nor a restart explains the changes."
 
 
 async def _play_twice(command: str, timeout: float, count: int, seed: int) -> list[list[_Figures]]:

@@ -76,6 +76,7 @@ class Check:
             bench.simulator = simulator
             self._simulators.append(simulator)
             try:
+                bench.warm_up()
                 finding = rule(bench)
             except InconclusiveError:
                 finding = undecided("Engine failures cut this test short.")

@@ -7,7 +7,14 @@ import numpy as np
 
 from metabalance.v1.check_pb2 import Finding
 from metabalance_server.check.bench import NO_ITEM, PAYOFF_SUM, Bench, differ, finished, select
-from metabalance_server.check.findings import broken, listed, passed, too_few_battles, undecided
+from metabalance_server.check.findings import (
+    broken,
+    listed,
+    nothing_to_tune,
+    passed,
+    too_few_battles,
+    undecided,
+)
 from metabalance_server.check.statistics import beats_chance
 from metabalance_solvers.game import Battles, Floats, Ints
 
@@ -21,7 +28,7 @@ _PAIRS_A_ROUND = 500
 
 def parameter_effects(bench: Bench) -> Finding:
     if not bench.tunable:
-        return passed("There is no parameter to change.")
+        return nothing_to_tune(bench)
     success = passed(f"Each of {len(bench.tunable):,} parameters changes battles.")
     if not bench.learnt.repeatable:
         if names := bench.names(_without_proven_effect(bench)):

@@ -39,9 +39,11 @@ def crash_rate(bench: Bench) -> Finding:
 
 
 def speed(bench: Bench) -> Finding:
-    if not bench.learnt.speeds:
+    if not bench.learnt.timings:
         return too_few_battles()
-    per_second = median(bench.learnt.speeds)
+    # Small batches leave engines idle, and the first large one may include their warming up.
+    largest = sorted(bench.learnt.timings, reverse=True)[:3]
+    per_second = median(battles / seconds for battles, seconds in largest)
     minutes = OptimizeSettings.battles / per_second / 60
     figure = f"{per_second:,.0f}" if per_second >= 10 else f"{per_second:.2g}"
     duration = f"{minutes:,.0f} min" if minutes >= 1 else "under a minute"

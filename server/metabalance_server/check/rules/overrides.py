@@ -7,8 +7,10 @@ from metabalance_server.check.bench import Bench
 from metabalance_server.check.contrast import Contrast, contrast
 from metabalance_server.check.findings import (
     broken,
+    hidden_by_leaking_state,
     listed,
     needs_determinism,
+    nothing_to_tune,
     passed,
     too_few_battles,
     undecided,
@@ -21,17 +23,18 @@ _TRIES_OF_EACH_PARAMETER = 5
 
 def override_leak(bench: Bench) -> Finding:
     if not bench.tunable:
-        return passed("There is no parameter to override.")
+        return nothing_to_tune(bench)
     if bench.learnt.leaks_state:
-        return undecided("Leaking state would pass for leaking overrides.")
+        return hidden_by_leaking_state()
     count = bench.sample_size(0.12, battles_each=8)
     observed = bench.draw(count)
     first, second = (Battles(observed.teams, observed.seeds, values) for values in bench.corners(count))
     found = contrast(bench, [first, observed], [second, observed])
     if found.proven or _stopped_repeating(bench, found):
+        leaked = "Overrides" if bench.learnt.repeatable else "Overrides, or state that they shaped,"
         bench.learnt.repeatable = False
         return broken(
-            f"Overrides leak between battles: {len(found.differing):,} of {found.trials:,} results changed "
+            f"{leaked} leak between battles: {len(found.differing):,} of {found.trials:,} results changed "
             "with the overrides of the battle before. Restore the values after each battle."
         )
     if found.clears:
@@ -40,6 +43,8 @@ def override_leak(bench: Bench) -> Finding:
 
 
 def parameter_items(bench: Bench) -> Finding:
+    if not bench.tunable:
+        return nothing_to_tune(bench)
     game = bench.game
     outsiders = {
         index: others
