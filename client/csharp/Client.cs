@@ -1,6 +1,5 @@
 using System.Buffers.Binary;
 using System.Net;
-using System.Net.Http.Headers;
 using System.Runtime.CompilerServices;
 using Google.Protobuf;
 using Google.Protobuf.Reflection;
@@ -53,9 +52,10 @@ public sealed class Client(string address) : IDisposable
                 responses.Add(response);
             }
         }
-        catch (OperationCanceledException) when (!cancellation.IsCancellationRequested && deadline.IsCancellationRequested)
+        catch (OperationCanceledException) when (!cancellation.IsCancellationRequested)
         {
-            throw new ApiException(StatusCode.DeadlineExceeded, $"{request.Descriptor.Name} got no answer in {CallTimeout}");
+            var message = $"{request.Descriptor.Name} got no answer in {CallTimeout}";
+            throw new ApiException(StatusCode.DeadlineExceeded, message);
         }
         return responses.Single();
     }
@@ -101,7 +101,7 @@ public sealed class Client(string address) : IDisposable
             Version = HttpVersion.Version20,
             VersionPolicy = HttpVersionPolicy.RequestVersionExact,
             Headers = { { "te", "trailers" } },
-            Content = new ByteArrayContent(frame) { Headers = { ContentType = new MediaTypeHeaderValue("application/grpc") } },
+            Content = new ByteArrayContent(frame) { Headers = { ContentType = new("application/grpc") } },
         };
     }
 
@@ -137,9 +137,11 @@ public sealed class Client(string address) : IDisposable
         {
             return await transfer.ConfigureAwait(false);
         }
-        catch (Exception error) when (error is HttpRequestException or IOException || error.InnerException is TimeoutException)
+        catch (Exception error)
+            when (error is HttpRequestException or IOException or { InnerException: TimeoutException })
         {
-            throw new ApiException(StatusCode.Unavailable, $"the server at {address} did not answer: {error.Message}", error);
+            var message = $"the server at {address} did not answer: {error.Message}";
+            throw new ApiException(StatusCode.Unavailable, message, error);
         }
     }
 }

@@ -87,8 +87,12 @@ async Task CancelAndDelete()
 async Task<Job> Watch(Job job)
 {
     job = await client.WaitAsync(job, update =>
-        Console.Error.WriteLine($"{update.Progress?.Phase}: {update.Progress?.Battles} of {update.Progress?.Budget} battles"));
-    return job.State == JobState.Succeeded ? job : throw new ApiException(StatusCode.Aborted, $"{job.State} {job.Error}");
+    {
+        var progress = update.Progress ?? new JobProgress();
+        Console.Error.WriteLine($"{progress.Phase}: {progress.Battles} of {progress.Budget} battles");
+    });
+    if (job.State != JobState.Succeeded) throw new ApiException(StatusCode.Aborted, $"{job.State} {job.Error}");
+    return job;
 }
 
 static string Show(Interval interval) => $"{interval.Value:F3} ({interval.Low:F3} to {interval.High:F3})";

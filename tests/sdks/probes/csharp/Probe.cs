@@ -13,10 +13,13 @@ culture.NumberFormat.NegativeSign = "−";
 CultureInfo.DefaultThreadCurrentCulture = culture;
 Console.Write($"loading {1.5}");
 
-var manifest = new Manifest("épreuve", "1", items, 1, [new("騎士.hp", 1.5, -0.25, 1e6, 0.25, [items[0]]), new("drag 🐉", 1e-7, 0, 1)]);
+Parameter[] parameters = [new("騎士.hp", 1.5, -0.25, 1e6, 0.25, [items[0]]), new("drag 🐉", 1e-7, 0, 1)];
+var manifest = new Manifest("épreuve", "1", items, 1, parameters);
 try
 {
-    using var engine = args is [_, var port] ? Engine.Attach(manifest, int.Parse(port)) : Engine.OverStandardStreams(manifest);
+    using var engine = args is [_, var port]
+        ? Engine.Attach(manifest, int.Parse(port))
+        : Engine.OverStandardStreams(manifest);
     if (args[0] == "poll") GameLoop(engine);
     else engine.Run(Play);
 }
