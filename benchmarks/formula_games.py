@@ -48,7 +48,7 @@ class FormulaGame:
 
 
 class Skirmish(FormulaGame):
-    """Units duel in a race to the kill, with counters, synergies, hits-to-kill breakpoints and a first-side edge.
+    """Units race to the kill, with counters, synergies, hits-to-kill breakpoints and a first-side edge.
 
     Its win chance is a probit of a sum of saturating duels, which is not the form that the solvers fit.
     """
@@ -77,7 +77,9 @@ class Skirmish(FormulaGame):
         self.game = Game("skirmish", str(seed), names, team_size, parameters)
 
     def chances(self, teams: Ints, values: Floats) -> Floats:
-        stats = np.broadcast_to(values, (len(teams), values.shape[1])).reshape(len(teams), -1, len(self.STATS))
+        stats = np.broadcast_to(values, (len(teams), values.shape[1])).reshape(
+            len(teams), -1, len(self.STATS)
+        )
         battle = np.arange(len(teams))[:, None, None]
         ours, theirs = teams[:, 0, :, None], teams[:, 1, None, :]
 
@@ -108,7 +110,9 @@ class TableGame(FormulaGame):
 
 
 def _holds(items: int, team_size: int) -> Bools:
-    return np.array([[item in team for item in range(items)] for team in combinations(range(items), team_size)])
+    return np.array(
+        [[item in team for item in range(items)] for team in combinations(range(items), team_size)]
+    )
 
 
 def carousel(items: int, team_size: int, seed: int, tilt: float = 0.0, draw_rate: float = 0.0) -> TableGame:

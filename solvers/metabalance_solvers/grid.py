@@ -12,13 +12,15 @@ _SIGNIFICANT_DIGITS = 15
 
 
 class Grid:
-    """A continuous parameter gets round steps of about a thousandth of its range, so that proposals read well."""
+    """A continuous parameter gets round steps, about a thousandth of its range, so proposals read well."""
 
     def __init__(self, parameters: Sequence[Parameter]) -> None:
         self.low = np.array([parameter.low for parameter in parameters], dtype=np.float64)
         self.high = np.array([parameter.high for parameter in parameters], dtype=np.float64)
         self.span = self.high - self.low
-        lattices = np.array([_lattice(parameter) for parameter in parameters], dtype=np.float64).reshape(-1, 3)
+        lattices = np.array([_lattice(parameter) for parameter in parameters], dtype=np.float64).reshape(
+            -1, 3
+        )
         self._origin, self.step, self._decimal_scale = lattices.T
         # The slack keeps an end of the range that float division puts a hair off the grid.
         self._first = np.ceil((self.low - self._origin) / self.step - 1e-9)
@@ -28,7 +30,7 @@ class Grid:
         """The nearest allowed values, without float noise. The last axis runs over parameters."""
         steps = np.clip(np.rint((values - self._origin) / self.step), self._first, self._last)
         rounded = np.rint((self._origin + steps * self.step) * self._decimal_scale) / self._decimal_scale
-        return np.clip(rounded, self.low, self.high) + 0.0  # the sum turns -0.0 into 0.0
+        return np.asarray(np.clip(rounded, self.low, self.high) + 0.0)  # the sum turns -0.0 into 0.0
 
 
 def _lattice(parameter: Parameter) -> tuple[float, float, float]:

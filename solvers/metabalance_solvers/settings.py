@@ -72,7 +72,9 @@ def _matches(parameter: Parameter, lock: str) -> bool:
 
 def _check_job(game: Game, battles: int, seed: int, temperature: float, fewest_battles: int) -> None:
     if not fewest_battles <= battles <= MAX_BATTLES:
-        raise InvalidSettingError("battles", f"must be from {fewest_battles} to {MAX_BATTLES:,}, not {battles:,}")
+        raise InvalidSettingError(
+            "battles", f"must be from {fewest_battles} to {MAX_BATTLES:,}, not {battles:,}"
+        )
     if seed < 0:
         raise InvalidSettingError("seed", f"must not be negative, as {seed} is")
     check_temperature(temperature)
@@ -82,7 +84,8 @@ def _check_job(game: Game, battles: int, seed: int, temperature: float, fewest_b
     if not 2 <= teams <= MAX_TEAMS:
         raise InvalidSettingError(
             "source",
-            f"{items} items in teams of {game.team_size} make {teams:,} teams; from 2 to {MAX_TEAMS:,} are supported",
+            f"{items} items in teams of {game.team_size} make {teams:,} teams; "
+            f"from 2 to {MAX_TEAMS:,} are supported",
         )
 
 
@@ -110,4 +113,6 @@ def check_chart(win_rates: Floats, names: Sequence[str]) -> None:
         row, column = contradictions[0]
         if row == column:
             raise InvalidSettingError("chart", f"{cell(row, row)}, but a mirror match is even")
-        raise InvalidSettingError("chart", f"{cell(row, column)} and {cell(column, row)}; they must sum to 100%")
+        raise InvalidSettingError(
+            "chart", f"{cell(row, column)} and {cell(column, row)}; they must sum to 100%"
+        )

@@ -120,7 +120,9 @@ def play_battles(
                 state, roll = _roll(state)
                 if roll >= stats[row, move, ACCURACY]:
                     continue
-                damage = stats[row, move, POWER] * multipliers[creature, slot, teams[battle, foe, active[foe]]]
+                damage = (
+                    stats[row, move, POWER] * multipliers[creature, slot, teams[battle, foe, active[foe]]]
+                )
                 damage = min(damage * attack[side] / defence[foe], health[foe, active[foe]])
                 health[foe, active[foe]] -= damage
                 if effects[move] == Effect.RALLY.value:
@@ -128,7 +130,9 @@ def play_battles(
                 elif effects[move] == Effect.GUARD.value:
                     defence[side] = BOOST
                 elif effects[move] == Effect.DRAIN.value:
-                    health[side, member] = min(health[side, member] + DRAIN_SHARE * damage, full_health[creature])
+                    health[side, member] = min(
+                        health[side, member] + DRAIN_SHARE * damage, full_health[creature]
+                    )
                 if health[foe, active[foe]] == 0:
                     standing[foe] -= 1
                     state, roll = _roll(state)

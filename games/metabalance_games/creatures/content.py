@@ -7,7 +7,20 @@ import numpy as np
 
 from metabalance_solvers.game import Floats, Ints, Parameter
 
-TYPES = ("fire", "water", "leaf", "spark", "stone", "wind", "frost", "venom", "metal", "shade", "light", "beast")
+TYPES = (
+    "fire",
+    "water",
+    "leaf",
+    "spark",
+    "stone",
+    "wind",
+    "frost",
+    "venom",
+    "metal",
+    "shade",
+    "light",
+    "beast",
+)
 _VERBS = ("strike", "burst", "fang", "wave", "lance", "storm")
 MOVE_COUNT = 69
 MOVES_EACH = 4
@@ -44,7 +57,7 @@ class Roster:
 
 
 def type_chart() -> Floats:
-    """[attacking type, defending type]: each doubles its damage against two types and halves it against two."""
+    """[attacking type, defending type]: each deals double damage to two types and half to two."""
     types = np.arange(len(TYPES))
     ahead = (types - types[:, None]) % len(TYPES)
     return np.select([np.isin(ahead, (2, 5)), np.isin(-ahead % len(TYPES), (2, 5))], [2.0, 0.5], 1.0)
@@ -77,7 +90,7 @@ def draw_roster(moves: Moves, size: int, seed: int) -> Roster:
     return Roster(
         names=tuple(f"{TYPES[kind]}{number}" for number, kind in enumerate(types, start=1)),
         types=types,
-        health=random.randint(16, 27, size) * 10.0,
+        health=random.randint(16, 27, size).astype(np.float64) * 10,
         moves=known,
     )
 

@@ -41,7 +41,7 @@ class Creatures:
         payoffs, turns, margins = play_battles(
             np.sort(battles.teams, axis=2).astype(np.int64, order="C"),
             battles.seeds.astype(np.uint64),
-            np.require(values, np.float64, "CW").reshape(-1, *self._moves.stats.shape),
+            np.require(values, np.float64, ["C", "W"]).reshape(-1, *self._moves.stats.shape),
             self._roster.health,
             self._roster.moves,
             self._moves.effects,

@@ -7,5 +7,5 @@ from metabalance_solvers.teams import TeamSpace
 
 
 def solve_chart(win_rates: Floats, temperature: float) -> Estimate:
-    """`win_rates[i, j]` is the chance that pick i beats pick j. It has no noise, so intervals have no width."""
+    """`win_rates[i, j]` is the chance that pick i beats pick j. Intervals have no width."""
     return summarise(TeamSpace(len(win_rates), 1), win_rates - win_rates.T, (), temperature, battles=0)

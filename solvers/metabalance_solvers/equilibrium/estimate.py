@@ -40,11 +40,13 @@ def measure(arena: Arena, values: Floats | None, battles: int, temperature: floa
     for played in arena.finish():
         model.add(played)
     model.fit(most_passes=15)
-    return summarise(space, model.best_table(), model.plausible_tables(arena.random, draws), temperature, battles)
+    return summarise(
+        space, model.best_table(), model.plausible_tables(arena.random, draws), temperature, battles
+    )
 
 
 def _worth_playing(arena: Arena, model: PayoffModel, temperature: float, draws: int) -> Floats:
-    """[team, opponent]: weights that favour likely picks, and among those the pairings that pin down the score."""
+    """[team, opponent]: favours likely picks, and among those the pairings that pin down the score."""
     space = arena.space
     mixes: list[Floats] = []
     lessons = np.zeros((len(space), len(space)))

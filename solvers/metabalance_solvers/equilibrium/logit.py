@@ -79,7 +79,7 @@ def _newton(payoffs: Floats, temperature: float, logits: Floats) -> Floats | Non
         spread, rates = error.std(), mix
         for length in 0.5 ** np.arange(12):
             mix, error = error_at(logits + length * step)
-            # When cold, even a sound step can raise the error once, so any that barely moves the rates is taken.
+            # When cold, a sound step can raise the error once, so one that barely moves the rates is taken.
             gentle = (np.abs(mix - rates) <= 0.4 * rates + temperature / 10).all()
             if gentle or error.std() <= (1 - length / 4) * spread:
                 break

@@ -26,5 +26,7 @@ def solve(payoffs: Floats, temperature: float, near: Floats | None = None) -> So
         mix = solve_logit(payoffs, temperature, near)
         residual = logit_residual(payoffs, mix, temperature)
     if not residual <= MAX_RESIDUAL:
-        raise UnsolvedError(f"the equilibrium's residual is {residual:.3g}, over the limit of {MAX_RESIDUAL:g}")
+        raise UnsolvedError(
+            f"the equilibrium's residual is {residual:.3g}, over the limit of {MAX_RESIDUAL:g}"
+        )
     return Solution(mix, (1 + payoffs @ mix) / 2, residual)

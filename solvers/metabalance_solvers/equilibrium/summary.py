@@ -105,6 +105,8 @@ def _bounds(value: _Figures, draws: list[_Figures]) -> tuple[_Figures, _Figures]
     lows, highs = {}, {}
     for field in fields(_Figures):
         best = getattr(value, field.name)
-        low, high = np.quantile([getattr(draw, field.name) for draw in draws], (0.025, 0.975), axis=0, method="weibull")
+        low, high = np.quantile(
+            [getattr(draw, field.name) for draw in draws], (0.025, 0.975), axis=0, method="weibull"
+        )
         lows[field.name], highs[field.name] = np.minimum(low, best), np.maximum(high, best)
     return _Figures(**lows), _Figures(**highs)

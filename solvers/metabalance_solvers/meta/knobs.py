@@ -15,6 +15,10 @@ class Knobs:
         self.step: Floats = self._grid.step / self._grid.span
         self.low: Floats = (self._grid.low - self._start) / self._grid.span
         self.high: Floats = (self._grid.high - self._start) / self._grid.span
+        # A range of 1 to 9999 around a value of 100 says little of how far the value can sensibly move.
+        is_magnitude = (self._grid.low >= 0) & (self._start > 0)
+        magnitude = np.maximum(3 * self._start / self._grid.span, 3 * self.step)
+        self.scale: Floats = np.where(is_magnitude, np.minimum(magnitude, 1), 1.0)
 
     def values(self, offsets: Floats) -> Floats:
         """The allowed values nearest these offsets, for all the game's parameters."""
@@ -32,14 +36,18 @@ class Knobs:
         """[down and up, parameter]: one step away, or the same at the end of a range."""
         return self.snap(offsets + np.outer((-1, 1), self.step))
 
-    def jitter(self, centre: Floats, size: float, involved: Bools, random: np.random.Generator) -> Floats:
-        """[battle, parameter]: the involved ones `size` up or down. One with coarser steps moves now and then."""
+    def jitter(self, centre: Floats, sizes: Floats, involved: Bools, random: np.random.Generator) -> Floats:
+        """[battle, parameter]: the involved go `sizes` up or down; those with coarser steps, at times."""
         rolls = random.uniform(-1, 1, involved.shape)
-        reach = np.maximum(size, self.step)
-        return np.asarray(centre + np.sign(rolls) * reach * (involved & (np.abs(rolls) <= size / reach)))
+        reach = np.maximum(sizes, self.step)
+        return np.asarray(centre + np.sign(rolls) * reach * (involved & (np.abs(rolls) <= sizes / reach)))
 
     def _nearest(self, offsets: Floats) -> Floats:
         wanted = self._start + offsets * self._grid.span
         snapped = self._grid.snap(wanted)
         # The build's own value is allowed even when it is off the grid.
-        return np.where(np.abs(wanted - self._start) <= np.abs(wanted - snapped) + 1e-9 * self._grid.step, self._start, snapped)
+        return np.where(
+            np.abs(wanted - self._start) <= np.abs(wanted - snapped) + 1e-9 * self._grid.step,
+            self._start,
+            snapped,
+        )

@@ -9,94 +9,124 @@ from metabalance_solvers.game import Floats
 from metabalance_solvers.meta.knobs import Knobs
 from metabalance_solvers.meta.quadratic import Cost, Quadratic
 from metabalance_solvers.models.response_model import ResponseModel
+from metabalance_solvers.teams import TeamSpace
 
 # In the units of `unevenness`, where a dead item costs 2 and one picked 20% too often costs 0.02.
-SIZE_PRICE = 0.5
+SIZE_PRICE = 1.0
 _SMALLEST_WORTHWHILE_OFFSET = 0.03
 _TRUST_RADIUS = 0.3
 _GAUSS_NEWTON_STEPS = 8
-# Powers of the pick rates to even out. Near 0 (their logs) a dead item still has a pull; at 0.5 a hopeless
-# one no longer drags the rest down with it, and the sum of squares follows the balance score.
-_REVIVING, _SCORING = 0.02, 0.5
+_WARM_TEMPERATURE = 0.2
 
 
-def unevenness(pick_rates: Floats, power: float = _SCORING) -> float:
-    return float(np.square(_residuals(pick_rates, power)).sum() / 2)
+@dataclass(frozen=True)
+class _Aim:
+    """Bring this power of the shares to 1, at this temperature."""
+
+    temperature: float
+    power: float = 0.5
+    weight: float = 1.0
+
+    def residuals(self, shares: Floats) -> Floats:
+        return np.asarray(self.weight * (shares**self.power - 1) / self.power)
 
 
-def _residuals(pick_rates: Floats, power: float) -> Floats:
-    return np.asarray(((len(pick_rates) * pick_rates) ** power - 1) / power)
+def _groups(space: TeamSpace) -> Floats:
+    """[team, group]: teams with each item, then those without. `mix @ groups` is 1 where picks are even."""
+    groups = np.hstack([space.holds, 1 - space.holds])
+    return np.asarray(groups / groups.mean(axis=0))
+
+
+def unevenness(space: TeamSpace, mix: Floats) -> float:
+    """Follows the balance score near an even mix, but minds dead and must-pick items more."""
+    return float(np.square(_Aim(0).residuals(mix @ _groups(space))).sum() / 2)
 
 
 @dataclass(frozen=True)
 class _Forecast:
+    aim: _Aim
     offsets: Floats
     table: Floats
     mix: Floats
-    pick_rates: Floats
+    shares: Floats
+
+    @property
+    def residuals(self) -> Floats:
+        return self.aim.residuals(self.shares)
+
+    def loss(self, cost: Cost) -> float:
+        return float(self.residuals @ self.residuals / 2 + cost.each(self.offsets).sum())
 
 
 class Planner:
     def __init__(self, model: ResponseModel, knobs: Knobs, temperature: float) -> None:
-        self._space, self._knobs, self._temperature = model.space, knobs, temperature
-        self._centre = model.rounds[-1].centre
-        self._logits, self._slopes, self._risks = model.logits(self._centre), model.slopes(), model.slope_risks()
+        self._space, self._knobs, self._aim = model.space, knobs, _Aim(temperature)
+        self._groups = _groups(model.space)
+        self._centre, self._leeway = model.rounds[-1].centre, model.leeway()
+        self._logits = model.logits(self._centre, anchor=len(model.rounds) - 1)
+        self._slopes, self._risks = model.slopes(), model.slope_risks()
 
     def plan(self, caution: float, max_changes: int | None) -> Floats:
         """`caution`, from 0 to 1, is how much of a step's error later rounds can no longer put right."""
-        cost = self._cost(caution)
-        forecast = self._forecast(self._centre, near=None)
-        for power in (_REVIVING, _SCORING):
-            forecast = self._descend(forecast, cost, power)
-        if max_changes is not None and np.count_nonzero(forecast.offsets) > max_changes:
-            movable = self._linearise(forecast, cost, _SCORING).sparsest(max_changes)
+        forecast = self._forecast(self._aim, self._centre)
+        cost = self._cost(caution, forecast.shares[: self._space.item_count])
+        forecast = self._minimise(forecast, cost)
+        if max_changes is not None:
+            movable = self._linearise(forecast, cost).sparsest(max_changes)
             cost = cost.only(movable)
-            forecast = self._forecast(forecast.offsets * movable, forecast.mix)
-            for power in (_REVIVING, _SCORING):
-                forecast = self._descend(forecast, cost, power)
-        elif max_changes is not None:
-            cost = cost.only(forecast.offsets != 0)
+            forecast = self._minimise(self._forecast(self._aim, forecast.offsets * movable), cost)
 
+        radius = np.maximum(_TRUST_RADIUS * self._leeway, self._knobs.step)
         goal = forecast.offsets
-        reach = np.abs(goal - self._centre) / np.maximum(_TRUST_RADIUS, self._knobs.step)
-        if reach.max() > 1:
-            return self._knobs.snap((self._centre + (goal - self._centre) / reach.max()) * (goal != 0))
-        return self._linearise(forecast, cost, _SCORING).improve_on_grid(self._knobs.snap(goal), self._knobs.neighbours)
+        if (np.abs(goal - self._centre) > radius).any():
+            return self._knobs.snap(np.clip(goal, self._centre - radius, self._centre + radius) * (goal != 0))
+        return self._linearise(forecast, cost).improve_on_grid(self._knobs.snap(goal), self._knobs.neighbours)
 
-    def _cost(self, caution: float) -> Cost:
-        # Near an even mix, a logit of strength moves an item's log pick rate by about 1 / 4T.
-        risk = caution * self._risks.sum(axis=0) / (4 * self._temperature + 0.04) ** 2
+    def _cost(self, caution: float, item_shares: Floats) -> Cost:
+        # A logit of strength moves a log pick rate by a little under 1 / 4T. A dead item risks nothing.
+        at_stake = np.minimum(1, 3 * item_shares) / (4 * self._aim.temperature + 0.04) ** 2
+        risk = caution * at_stake @ self._risks
         stiffness = SIZE_PRICE + risk
-        toll = _SMALLEST_WORTHWHILE_OFFSET * np.where(self._centre == 0, stiffness, SIZE_PRICE)
+        toll = _SMALLEST_WORTHWHILE_OFFSET * self._leeway * np.where(self._centre == 0, stiffness, SIZE_PRICE)
         return Cost(stiffness, self._centre * risk / stiffness, toll, self._knobs.low, self._knobs.high)
 
-    def _forecast(self, offsets: Floats, near: Floats | None) -> _Forecast:
-        shifts = self._space.holds @ (self._slopes @ (offsets - self._centre))
-        table = np.tanh((self._logits + shifts[:, None] - shifts) / 2)
-        mix = np.maximum(solve_logit(table, self._temperature, near), 1e-300)
-        return _Forecast(offsets, table, mix, self._space.pick_rates(mix))
+    def _minimise(self, start: _Forecast, cost: Cost) -> _Forecast:
+        direct = self._descend(start, cost)
+        if np.abs(direct.residuals).max() < 0.3:
+            return direct
+        # Dead and must-pick items sit on plateaus. In the logs of a warmer mix they still have a pull.
+        temperature = self._aim.temperature
+        warm = max(_WARM_TEMPERATURE, temperature)
+        detour = start
+        for aim in (_Aim(warm, 0.02, warm / temperature), _Aim(temperature, 0.02), self._aim):
+            detour = self._descend(self._forecast(aim, detour.offsets), cost)
+        return min(direct, detour, key=lambda forecast: forecast.loss(cost))
 
-    def _descend(self, forecast: _Forecast, cost: Cost, power: float) -> _Forecast:
-        def loss(forecast: _Forecast) -> float:
-            return unevenness(forecast.pick_rates, power) + float(cost.each(forecast.offsets).sum())
-
+    def _descend(self, forecast: _Forecast, cost: Cost) -> _Forecast:
+        """Damped Gauss-Newton."""
         for _ in range(_GAUSS_NEWTON_STEPS):
-            step = self._linearise(forecast, cost, power).solve() - forecast.offsets
-            trials = (self._forecast(forecast.offsets + length * step, forecast.mix) for length in 0.5 ** np.arange(6))
-            better = next((trial for trial in trials if loss(trial) < loss(forecast)), forecast)
-            forecast, gain = better, loss(forecast) - loss(better)
-            if gain < 1e-3 + 0.003 * loss(forecast):
+            step, loss = self._linearise(forecast, cost).solve() - forecast.offsets, forecast.loss(cost)
+            for length in 0.5 ** np.arange(6):
+                trial = self._forecast(forecast.aim, forecast.offsets + length * step, forecast.mix)
+                if trial.loss(cost) < loss:
+                    forecast = trial
+                    break
+            if forecast.loss(cost) > 0.997 * loss - 1e-3:
                 break
         return forecast
 
-    def _linearise(self, forecast: _Forecast, cost: Cost, power: float) -> Quadratic:
+    def _forecast(self, aim: _Aim, offsets: Floats, near: Floats | None = None) -> _Forecast:
+        shifts = self._space.holds @ (self._slopes @ (offsets - self._centre))
+        table = np.tanh((self._logits + shifts[:, None] - shifts) / 2)
+        mix = np.maximum(solve_logit(table, aim.temperature, near), 1e-300)
+        return _Forecast(aim, offsets, table, mix, mix @ self._groups)
+
+    def _linearise(self, forecast: _Forecast, cost: Cost) -> Quadratic:
         """Differentiates through the equilibrium, so that counters and synergies count."""
-        holds, mix = self._space.holds, forecast.mix
-        steepness = (1 - forecast.table**2) / (4 * self._temperature)
-        picked = holds * mix[:, None]
-        push = holds * (steepness @ mix)[:, None] - steepness @ picked
-        team_moves = logit_response(forecast.table, mix, self._temperature, push)
-        item_moves = (picked / picked.sum(axis=0) - mix[:, None]).T @ team_moves
-        residuals = _residuals(forecast.pick_rates, power)
-        jacobian = (1 + power * residuals)[:, None] * item_moves @ self._slopes
-        return Quadratic(jacobian, jacobian @ forecast.offsets - residuals, cost)
+        holds, mix, aim = self._space.holds, forecast.mix, forecast.aim
+        steepness = (1 - forecast.table**2) / (4 * aim.temperature)
+        push = holds * (steepness @ mix)[:, None] - steepness @ (holds * mix[:, None])
+        team_moves = logit_response(forecast.table, mix, aim.temperature, push)
+        log_share_moves = ((self._groups / forecast.shares - 1).T * mix) @ team_moves
+        jacobian = (aim.weight + aim.power * forecast.residuals)[:, None] * log_share_moves @ self._slopes
+        return Quadratic(jacobian, jacobian @ forecast.offsets - forecast.residuals, cost)

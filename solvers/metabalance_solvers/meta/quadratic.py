@@ -1,6 +1,6 @@
 """The local problem of a search step: few residuals, many bounded parameters.
 
-    minimise  |jacobian x - target|^2 / 2  +  stiffness . (x - rest)^2 / 2  +  toll . |x|
+minimise  |jacobian x - target|^2 / 2  +  stiffness . (x - rest)^2 / 2  +  toll . |x|
 """
 
 from collections.abc import Callable
@@ -66,7 +66,7 @@ class Quadratic:
         return np.asarray(x != 0)
 
     def improve_on_grid(self, x: Floats, neighbours: Callable[[Floats], Floats]) -> Floats:
-        """Takes grid steps, singly or in pairs, while they help. `neighbours(x)` is [down and up, parameter]."""
+        """Takes grid steps, singly or in pairs, while they help. `neighbours(x)` is [2, parameter]."""
         x, owners = x.copy(), np.tile(np.arange(len(x)), 2)
         for _ in range(4 * len(x)):
             options = neighbours(x)
@@ -89,7 +89,9 @@ class Quadratic:
     def _dual(self, residuals: Floats) -> tuple[Floats, float]:
         cost, prices = self.cost, residuals @ self.jacobian
         wanted = cost.rest - prices / cost.stiffness
-        x = np.clip(np.sign(wanted) * np.maximum(np.abs(wanted) - cost.toll / cost.stiffness, 0), cost.low, cost.high)
+        x = np.clip(
+            np.sign(wanted) * np.maximum(np.abs(wanted) - cost.toll / cost.stiffness, 0), cost.low, cost.high
+        )
         return x, float(cost.each(x).sum() + prices @ x - residuals @ (residuals / 2 + self.target))
 
     def _is_loose(self, x: Floats) -> Bools:

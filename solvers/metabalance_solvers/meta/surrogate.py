@@ -27,12 +27,12 @@ class _Stage(NamedTuple):
 
 # Wide jitter finds the slopes. The last rounds have none, and so see the very numbers that would ship.
 _STAGES = (
-    _Stage(0.10, 0.12, 0.03),
-    _Stage(0.09, 0.12, 0.03),
-    _Stage(0.09, 0.10, 0.05),
-    _Stage(0.09, 0.07, 0.1),
+    _Stage(0.10, 0.15, 0.02),
+    _Stage(0.09, 0.14, 0.02),
+    _Stage(0.09, 0.11, 0.02),
+    _Stage(0.09, 0.07, 0.04),
     _Stage(0.10, 0.04, 0.2),
-    _Stage(0.11, 0.0, 0.5),
+    _Stage(0.11, 0.0, 0.6),
     _Stage(0.12, 0.0, 1.0),
     _Stage(0.14, 0.0, 1.0),
     _Stage(0.16, 0.0, 1.0),
@@ -53,7 +53,9 @@ def optimize(simulator: Simulator, settings: OptimizeSettings, progress: Progres
     progress("searching")
     values = _Search(arena, Knobs(arena.game, free), settings).run()
     if (values == arena.game.values).all():
-        reason = "The search found no allowed change that would even out the picks enough to be worth its size."
+        reason = (
+            "The search found no allowed change that would even out the picks enough to be worth its size."
+        )
         return leave_unchanged(arena, settings, progress, reason)
     return verify(arena, values, settings, progress)
 
@@ -64,7 +66,7 @@ class _Search:
         self._temperature = max(settings.temperature, _COLDEST_PLANNING)
         links = find_links(knobs.parameters, arena.game.items)
         self._start = np.zeros(len(knobs.parameters))
-        self._model = ResponseModel(arena.space, links, Round(self._start, _STAGES[0].jitter), len(_STAGES))
+        self._model = ResponseModel(arena.space, links, knobs.scale, len(_STAGES))
         reaches = np.zeros((arena.space.item_count, len(knobs.parameters)))
         reaches[links.items, links.parameters] = 1
         self._team_parameters = arena.space.holds @ reaches > 0
@@ -74,8 +76,7 @@ class _Search:
         budget = self._settings.battles * (1 - _VERIFICATION_SHARES[0])
         centre = self._start
         for number, stage in enumerate(_STAGES):
-            if number:
-                self._model.begin_round(Round(centre, stage.jitter))
+            self._model.begin_round(Round(centre, stage.jitter * self._model.leeway()))
             share_of_rest = stage.share / sum(later.share for later in _STAGES[number:])
             self._play_round(number, max(1, int((budget - self._arena.battles) * share_of_rest)))
             if number == len(_STAGES) - 1:
@@ -95,14 +96,14 @@ class _Search:
     def _play_round(self, number: int, battles: int) -> None:
         arena, current = self._arena, self._model.rounds[number]
         # A warmer mix keeps in play the teams that the next step may bring back.
-        mix = solve_logit(np.tanh(self._model.logits(current.centre) / 2), 1.5 * self._temperature)
+        mix = solve_logit(np.tanh(self._model.logits(current.centre, number) / 2), 1.5 * self._temperature)
         weights = (1 - _EXPLORATION) * mix + _EXPLORATION / len(mix)
         largest_batch = max(_VALUES_PER_BATCH // (len(arena.game.parameters) + 50), 500)
         for start in range(0, battles, largest_batch):
             pairings = arena.draw_pairings(min(battles - start, largest_batch), np.outer(weights, weights))
             offsets = current.centre[None]
-            if current.jitter:
-                involved = self._team_parameters[pairings].any(axis=1)
+            if current.jitter.any():
+                involved = self._team_parameters[pairings[:, 0]] | self._team_parameters[pairings[:, 1]]
                 offsets = self._knobs.jitter(current.centre, current.jitter, involved, arena.random)
             self._learn(arena.play(pairings, self._knobs.values(offsets), number))
 
@@ -114,7 +115,7 @@ class _Search:
     def _verification_share(self) -> float:
         """A small gain takes more battles to show, and fewer to find."""
         items = self._arena.space.item_count
-        mix = solve_logit(np.tanh(next(self._model.plausible_logits(self._start, 0, 0, 1)) / 2), self._temperature)
+        mix = solve_logit(np.tanh(self._model.logits(self._start, anchor=0) / 2), self._temperature)
         needed = 70 * items / max(1 - float(self._arena.space.score(mix)), 1e-6)
         return float(np.clip(needed / self._settings.battles, *_VERIFICATION_SHARES))
 
@@ -124,5 +125,5 @@ class _Search:
         # Every candidate meets the same draws, so that their differences are not noise.
         for logits in self._model.plausible_logits(offsets, anchor, self._settings.seed, draws):
             mix = solve_logit(np.tanh(logits / 2), self._temperature, mix)
-            losses.append(unevenness(space.pick_rates(mix)))
+            losses.append(unevenness(space, mix))
         return float(np.mean(losses) + SIZE_PRICE * (offsets @ offsets) / 2)

@@ -9,8 +9,8 @@ import numpy as np
 
 from metabalance_solvers.game import Ints, Parameter
 
-UNLIKELY = -1
-"""The kind of a link that nothing in the manifest suggests."""
+UNLIKELY, ASSORTED = 0, 1
+"""The kinds of a link that nothing in the manifest suggests, and of one with too few like it."""
 
 _FEWEST_OF_A_KIND = 3
 _MOST_UNLIKELY_LINKS = 1_500
@@ -22,7 +22,7 @@ class Links:
     parameters: Ints
     items: Ints
     kinds: Ints
-    """Links of one kind, such as every unit's `hp`, are expected to have similar effects. 0 is the rest."""
+    """Links of one kind, such as every unit's `hp`, are expected to have similar effects."""
 
     def __len__(self) -> int:
         return len(self.items)
@@ -31,7 +31,9 @@ class Links:
 def find_links(parameters: Sequence[Parameter], item_names: Sequence[str]) -> Links:
     """Names only shape the prior: the battles overrule a misleading one."""
     item_words = [_words(name) for name in item_names]
-    likely, unlikely, unexplained = [], [], []
+    likely: list[tuple[int, int, str]] = []
+    unlikely: list[tuple[int, int, int]] = []
+    unexplained: list[tuple[int, int, int]] = []
     for index, parameter in enumerate(parameters):
         words = _words(parameter.name)
         candidates = parameter.items or range(len(item_names))
@@ -47,8 +49,10 @@ def find_links(parameters: Sequence[Parameter], item_names: Sequence[str]) -> Li
 
     sizes = Counter(kind for *_, kind in likely)
     common = [kind for kind, size in sizes.items() if size >= _FEWEST_OF_A_KIND]
-    numbers = {kind: number for number, kind in enumerate(common, start=1)}
-    rows = [(index, item, numbers.get(kind, 0)) for index, item, kind in likely] + unlikely + unexplained
+    numbers = {kind: number for number, kind in enumerate(common, start=ASSORTED + 1)}
+    rows = (
+        [(index, item, numbers.get(kind, ASSORTED)) for index, item, kind in likely] + unlikely + unexplained
+    )
     return Links(*np.array(rows, dtype=np.int64).T)
 
 

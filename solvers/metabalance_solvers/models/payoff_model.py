@@ -40,7 +40,8 @@ class PayoffModel:
         self._indecision = 0.0
         # One entry for each pairing played, in the order of its cell in the table.
         self._cells: Ints = np.empty(0, dtype=np.int64)
-        self._counts, self._points = np.empty(0), np.empty(0)
+        self._counts: Floats = np.empty(0)
+        self._points: Floats = np.empty(0)
         self._residuals, self._residual_variances = np.empty(0), np.empty(0)
         self._unplayed_variance = _TYPICAL_RESIDUAL**2
 
@@ -48,9 +49,9 @@ class PayoffModel:
         known = len(self._cells)
         cells = played.pairings[:, 0] * self._teams + played.pairings[:, 1]
         self._cells, places = np.unique(np.concatenate([self._cells, cells]), return_inverse=True)
-        self._counts = np.bincount(places, np.concatenate([self._counts, np.ones(len(cells))]))
-        self._points = np.bincount(places, np.concatenate([self._points, played.points]))
-        self._indecision += played.points @ (1 - played.points)
+        self._counts = np.bincount(places, np.concatenate([self._counts, np.ones(len(cells))])).astype(float)
+        self._points = np.bincount(places, np.concatenate([self._points, played.points])).astype(float)
+        self._indecision += float(played.points @ (1 - played.points))
         residuals, variances = np.zeros(len(self._cells)), np.full(len(self._cells), self._unplayed_variance)
         residuals[places[:known]], variances[places[:known]] = self._residuals, self._residual_variances
         self._residuals, self._residual_variances = residuals, variances
@@ -86,7 +87,9 @@ class PayoffModel:
         covariance = self._posterior.root @ self._posterior.root.T
         doubt = np.zeros(len(weights))
         for column, amount in zip(design.columns.T, design.amounts.T, strict=True):
-            doubt += amount * np.einsum("ij,ij->i", covariance[column[:, None], design.columns], design.amounts)
+            doubt += amount * np.einsum(
+                "ij,ij->i", covariance[column[:, None], design.columns], design.amounts
+            )
         # Each pairing against what the other pairings predict of it.
         independence = np.maximum(1 - weights * doubt, 1e-6)
         surprises = (self._readings - fitted) / independence

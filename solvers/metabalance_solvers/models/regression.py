@@ -30,7 +30,9 @@ class Design:
     def matrix(self) -> sparse.csr_array:
         rows, entries = self.columns.shape
         starts = np.arange(rows + 1) * entries
-        return sparse.csr_array((self.amounts.ravel(), self.columns.ravel(), starts), shape=(rows, self.width))
+        return sparse.csr_array(
+            (self.amounts.ravel(), self.columns.ravel(), starts), shape=(rows, self.width)
+        )
 
     def gram(self, weights: Floats) -> Floats:
         scaled = sparse.diags_array(np.sqrt(weights)) @ self.matrix
@@ -83,11 +85,15 @@ class Posterior:
         """[count, coefficient]"""
         return self.mean + random.standard_normal((count, self.root.shape[1])) @ self.root.T
 
-    def learnt_variances(self, families: list[Family]) -> Floats:
-        """Prior variances that fit the data better, from each unknown's evidence less its own prior."""
+    def readings(self) -> tuple[Floats, Floats]:
+        """What the data say of each unknown without its own prior, and how precisely."""
         spreads = np.einsum("ij,ij->i", self._unknowns_root, self._unknowns_root)
         precisions = np.maximum(1 / spreads - 1 / self._variances, 1e-6 / self._variances)
-        readings = self._unknowns / spreads / precisions
+        return self._unknowns / spreads / precisions, precisions
+
+    def learnt_variances(self, families: list[Family]) -> Floats:
+        """Prior variances that fit the data better."""
+        readings, precisions = self.readings()
         variances = self._variances.copy()
         for family in families:
             members = family.unknowns
@@ -111,6 +117,6 @@ def linearise(logits: Floats, counts: Floats | float, points: Floats) -> tuple[F
 def dispersion(indecision: float, coin_variance: float) -> float:
     """The outcomes' variance over that of wins and losses alone; draws and graded payoffs lower it.
 
-    Points y with mean p have variance p(1 - p) - E[y(1 - y)]. The arguments are sums of y(1 - y) and p(1 - p).
+    Points y of mean p have variance p(1 - p) - E[y(1 - y)]. The arguments sum y(1 - y) and p(1 - p).
     """
     return max(1 - indecision / max(coin_variance, 1e-9), _LEAST_DISPERSION)

@@ -13,7 +13,8 @@ import numpy as np
 from scipy import sparse
 
 from metabalance_solvers.game import Floats, Ints
-from metabalance_solvers.models.links import UNLIKELY, Links
+from metabalance_solvers.models.drift import Drift
+from metabalance_solvers.models.links import ASSORTED, UNLIKELY, Links
 from metabalance_solvers.models.regression import (
     MAX_LOGIT_STEP,
     Design,
@@ -27,10 +28,9 @@ from metabalance_solvers.models.team_effects import TeamEffects
 from metabalance_solvers.teams import TeamSpace
 
 _TYPICAL_SLOPE, _TYPICAL_UNLIKELY_SLOPE, _KIND_SLOPE_DOUBT = 0.7, 0.3, 3.0
-# Drift's variance for a move that shifts strength by m: a curve gives m squared, breakpoints give m.
-_CURVE, _BREAKPOINTS = 0.2**2, 0.1**2
 # Counters, synergies and slopes change too as the numbers move, so a move this large halves older evidence.
 _HALVING_MOVE = 0.5
+_STEEP_SLOPE = 3.0
 _NEWTON_STEPS = 6
 
 
@@ -38,34 +38,41 @@ _NEWTON_STEPS = 6
 class Round:
     centre: Floats
     """Offsets around which the round's battles are jittered."""
-    jitter: float
+    jitter: Floats
 
 
 class ResponseModel:
-    def __init__(self, space: TeamSpace, links: Links, first_round: Round, round_count: int) -> None:
-        self.space, self.rounds = space, [first_round]
+    def __init__(self, space: TeamSpace, links: Links, scales: Floats, round_count: int) -> None:
+        """`scales` are offsets expected to have similar effects, one for each parameter."""
+        self.space, self._parameter_count = space, len(scales)
+        self.rounds: list[Round] = []
         self._links = links
         self._effects = TeamEffects(space, with_quirks=False)
-        items, kinds = space.item_count, int(links.kinds.max(initial=0))
+        items, self._kind_count = space.item_count, int(links.kinds.max()) + 1
+        alike = np.arange(ASSORTED + 1, self._kind_count)
         self._slopes = self._effects.count + np.arange(len(links))
         self._drifts = self._slopes[-1] + 1 + np.arange(round_count * items).reshape(round_count, items)
         self._width = int(self._drifts[-1, -1]) + 1
 
+        units = 1 / scales[links.parameters]
         walk = sparse.kron(np.tri(round_count), sparse.eye_array(items))
-        own = sparse.block_diag([self._effects.centring(), sparse.eye_array(len(links)), walk])
-        kind_means = np.zeros((self._width, kinds))
-        kind_means[self._slopes] = links.kinds[:, None] == np.arange(1, kinds + 1)
+        own = sparse.block_diag([self._effects.centring(), sparse.diags_array(units), walk])
+        kind_means = np.zeros((self._width, len(alike)))
+        kind_means[self._slopes] = units[:, None] * (links.kinds[:, None] == alike)
         self._basis = sparse.csr_array(sparse.hstack([own, sparse.csr_array(kind_means)]))
 
         self._families = self._effects.families + [
-            Family(self._slopes[links.kinds == kind], _TYPICAL_UNLIKELY_SLOPE if kind == UNLIKELY else _TYPICAL_SLOPE)
+            Family(
+                self._slopes[links.kinds == kind],
+                _TYPICAL_UNLIKELY_SLOPE if kind == UNLIKELY else _TYPICAL_SLOPE,
+            )
             for kind in np.unique(links.kinds)
         ]
-        self._variances = np.full(self._width + kinds, _KIND_SLOPE_DOUBT**2)
+        self._variances = np.full(self._width + len(alike), _KIND_SLOPE_DOUBT**2)
         self._variances[self._drifts] = 1e-10
         for family in self._families:
             self._variances[family.unknowns] = np.square(family.typical)
-        self._typical_drifts = np.empty((0, items))
+        self._drift = Drift(self._kind_count, items)
         self._evidence = Evidence(np.zeros((self._width, self._width)), np.zeros(self._width))
         self._posterior = Posterior(self._evidence, self._basis, self._variances)
 
@@ -76,12 +83,14 @@ class ResponseModel:
         self._item_links[self._is_link] = np.argsort(links.items, kind="stable")
 
     def begin_round(self, next_round: Round) -> None:
+        if not self.rounds:
+            self.rounds.append(next_round)
+            return
         moves = self._moves(self.rounds[-1], next_round)
-        typical = _typical_drift(moves)
-        self._variances[self._drifts[len(self.rounds)]] = (self._roughness() * typical) ** 2
-        self._typical_drifts = np.vstack([self._typical_drifts, typical])
+        self._drift.record(moves)
+        self._variances[self._drifts[len(self.rounds)]] = self._drift.spread(moves) ** 2
         self.rounds.append(next_round)
-        kept = 1 / (1 + np.mean(moves**2) / _HALVING_MOVE**2)
+        kept = 1 / (1 + np.square(moves).sum(axis=1).mean() / _HALVING_MOVE**2)
         self._evidence = Evidence(kept * self._evidence.precision, kept * self._evidence.pull)
 
     def add(self, number: int, pairings: Ints, offsets: Floats, points: Floats) -> None:
@@ -90,7 +99,7 @@ class ResponseModel:
         logits = design.matrix @ self._posterior.mean
         for _ in range(_NEWTON_STEPS):
             readings, weights = linearise(logits, 1.0, points)
-            weights /= dispersion(points @ (1 - points), weights.sum())
+            weights /= dispersion(float(points @ (1 - points)), weights.sum())
             evidence = Evidence(
                 self._evidence.precision + design.gram(weights),
                 self._evidence.pull + design.matrix.T @ (weights * readings),
@@ -103,10 +112,12 @@ class ResponseModel:
         self._evidence = evidence
 
     def learn_priors(self) -> None:
-        families = list(self._families)
-        if len(self.rounds) > 1:
-            families.append(Family(self._drifts[1 : len(self.rounds)].ravel(), self._typical_drifts.ravel()))
+        drifts = self._drifts[1 : len(self.rounds)].ravel()
         for _ in range(2):
+            families = list(self._families)
+            if len(drifts):
+                self._drift.learn(*(figures[drifts] for figures in self._posterior.readings()))
+                families.append(Family(drifts, self._drift.recorded_spreads().ravel()))
             self._variances = self._posterior.learnt_variances(families)
             self._posterior = Posterior(self._evidence, self._basis, self._variances)
 
@@ -114,18 +125,24 @@ class ResponseModel:
         """[item, parameter]: logits of strength for each unit of offset."""
         return self._by_item(self._posterior.mean[self._slopes])
 
+    def leeway(self) -> Floats:
+        """[parameter]: the share of each range that is gentle enough to count as a whole one."""
+        steepness = np.sqrt(self._by_item(self._slope_squares()).max(axis=0))
+        return np.asarray(np.minimum(1, _STEEP_SLOPE / steepness))
+
     def slope_risks(self) -> Floats:
         """[item, parameter]: the variance of what a unit of offset will really do."""
-        return self._by_item(self._slope_variances()) + _CURVE * (self._roughness() * self.slopes()) ** 2
+        drift = self._drift.relative_risks()[self._links.kinds] * self._slope_squares()
+        return self._by_item(self._slope_variances() + drift)
 
-    def logits(self, offsets: Floats) -> Floats:
-        """[team, opponent]: the best guess at these offsets, going on from the latest round."""
-        return self._logits(self._posterior.mean, offsets, len(self.rounds) - 1)
+    def logits(self, offsets: Floats, anchor: int) -> Floats:
+        """[team, opponent]: the best guess at these offsets, going on from round `anchor`."""
+        return self._logits(self._posterior.mean, offsets, anchor)
 
     def plausible_logits(self, offsets: Floats, anchor: int, seed: int, count: int) -> Iterator[Floats]:
         """Draws for these offsets with no jitter, going on from round `anchor`."""
         random = np.random.default_rng(seed)
-        doubt = self._roughness() * _typical_drift(self._moves(self.rounds[anchor], Round(offsets, 0.0)))
+        doubt = self._drift.spread(self._moves(self.rounds[anchor], Round(offsets, 0 * offsets)))
         for coefficients in self._posterior.draw(random, count):
             coefficients[self._drifts[anchor]] += random.normal(0, doubt)
             yield self._logits(coefficients, offsets, anchor)
@@ -150,25 +167,23 @@ class ResponseModel:
         )
 
     def _by_item(self, of_links: Floats) -> Floats:
-        table = np.zeros((self.space.item_count, len(self.rounds[0].centre)))
+        table = np.zeros((self.space.item_count, self._parameter_count))
         table[self._links.items, self._links.parameters] = of_links
         return table
 
     def _slope_variances(self) -> Floats:
         return np.asarray(np.square(self._posterior.root[self._slopes]).sum(axis=1))
 
+    def _slope_squares(self) -> Floats:
+        return np.asarray(self._posterior.mean[self._slopes] ** 2 + self._slope_variances())
+
     def _moves(self, old: Round, new: Round) -> Floats:
-        """How hard each item is pushed about. A change of jitter counts, since jitter smooths the game."""
-        distances = (new.centre - old.centre) ** 2 + _JW * (new.jitter - old.jitter) ** 2
-        return np.sqrt((self.slopes() ** 2 + self._by_item(self._slope_variances())) @ distances)
-
-    def _roughness(self) -> float:
-        """The pace of this game's drift, relative to the typical."""
-        if len(self.rounds) == 1:
-            return 1.0
-        learnt = self._variances[self._drifts[1 : len(self.rounds)]]
-        return float(np.median(np.sqrt(learnt) / self._typical_drifts))
-
-_JW=0.25
-def _typical_drift(moves: Floats) -> Floats:
-    return np.sqrt(_CURVE * moves**2 + _BREAKPOINTS * moves + 1e-10)
+        """[item, kind]: how hard strengths are pushed. Jitter smooths the game, so its change counts too."""
+        distances = (new.centre - old.centre) ** 2 + ((new.jitter - old.jitter) / 2) ** 2
+        squares = np.zeros((self.space.item_count, self._kind_count))
+        np.add.at(
+            squares,
+            (self._links.items, self._links.kinds),
+            self._slope_squares() * distances[self._links.parameters],
+        )
+        return np.sqrt(squares)

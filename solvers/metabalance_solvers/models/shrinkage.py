@@ -41,7 +41,9 @@ def prior_variances(readings: Floats, precisions: Floats, typical: float | Float
     kept, lost = np.zeros(len(readings)), np.zeros(len(readings))
     for share, spread in np.argwhere(belief > 0.01):
         variances = np.array([usual[spread], outlying[spread]])
-        fits = log_densities(variances, slice(None)) + np.log([[1 - outlier_shares[share]], [outlier_shares[share]]])
+        fits = log_densities(variances, slice(None)) + np.log(
+            [[1 - outlier_shares[share]], [outlier_shares[share]]]
+        )
         weights = belief[share, spread] * np.exp(fits - np.logaddexp(*fits)) / (variances[:, None] + noise)
         kept += variances @ weights
         lost += weights.sum(axis=0)

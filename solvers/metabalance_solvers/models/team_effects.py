@@ -32,7 +32,9 @@ class TeamEffects:
         blocks = np.split(np.arange(self.count), np.cumsum(sizes)[:-1])
         self.strengths, synergies, self._counters, quirks = blocks
         typical = (_TYPICAL_STRENGTH, _TYPICAL_SYNERGY, _TYPICAL_COUNTER, _TYPICAL_QUIRK)
-        self.families = [Family(block, size) for block, size in zip(blocks, typical, strict=True) if len(block)]
+        self.families = [
+            Family(block, size) for block, size in zip(blocks, typical, strict=True) if len(block)
+        ]
 
         self._upper = np.triu_indices(items, 1)
         self._pair_of = np.zeros((items, items), dtype=np.int64)
@@ -84,9 +86,10 @@ class TeamEffects:
         own = Design(self._own, np.ones(self._own.shape), self.count).matrix
         side_effects = np.linalg.pinv(self.space.holds) @ own
         side_effects[:, self.strengths] = 0
+        # Only differences of strength matter, and without its common part the basis is sparse.
+        side_effects = np.round(side_effects - side_effects.min(axis=0), 12)
         if len(self._counters):
             for item, sign in zip(self._upper, (1, -1), strict=True):
                 side_effects[item, self._counters] = sign * self.space.team_size / self.space.item_count
-        correction = sparse.csr_array(side_effects)
-        correction.resize((self.count, self.count))
+        correction = sparse.eye_array(self.count, self.space.item_count) @ sparse.csr_array(side_effects)
         return sparse.csr_array(sparse.eye_array(self.count) - correction)
