@@ -1,5 +1,6 @@
 """Scores a game by a route that shares nothing with the solvers: its whole payoff table, solved by cvxpy."""
 
+import warnings
 from dataclasses import dataclass
 
 import cvxpy as cp
@@ -20,29 +21,38 @@ class Audit:
         return float(self.pick_rates.min() * len(self.pick_rates))
 
 
-def brute_force_table(simulator: Simulator, values: Floats, battles: int) -> Floats:
-    """Plain means of every pairing, half from each side.
+class _Tournament:
+    """Plain means of every pairing, half from each side."""
 
-    A quarter of the battles are spread evenly. The rest go where that first table says the score is decided.
-    """
-    teams = all_teams(simulator.game)
-    random = np.random.default_rng(2**40)
-    totals, counts = np.zeros((2, len(teams), len(teams)))
+    def __init__(self, simulator: Simulator, values: Floats, seed: int) -> None:
+        self._simulator, self._values, self._teams = simulator, values, all_teams(simulator.game)
+        self._random = np.random.default_rng([seed, 1])
+        self._totals, self._counts = np.zeros((2, len(self._teams), len(self._teams)))
 
-    def play(shares: Floats, battles: float) -> Floats:
-        np.fill_diagonal(shares, 0)
-        repeats = np.ceil(shares / shares.sum() * battles).astype(int)
+    def play(self, battles: float, weights: Floats | float = 1.0) -> Floats:
+        teams = self._teams
+        shares = weights * (1 - np.eye(len(teams)))
+        repeats = np.rint(shares / shares.sum() * battles).astype(int)
         for row, team in enumerate(teams):
             others = np.repeat(np.arange(len(teams)), repeats[row])
             sides = np.stack(np.broadcast_arrays(team, teams[others]), axis=1)
-            batch = Battles(sides, random.integers(1, MAX_SEED, len(sides)), values[None])
-            totals[row] += np.bincount(others, simulator.submit(batch).result().payoffs[:, 0], len(teams))
-        counts[:] += repeats
-        means = totals / np.maximum(counts, 1)
+            batch = Battles(sides, self._random.integers(1, MAX_SEED, len(sides)), self._values[None])
+            payoffs = self._simulator.submit(batch).result().payoffs[:, 0]
+            self._totals[row] += np.bincount(others, payoffs, len(teams))
+        self._counts += repeats
+        means = self._totals / np.maximum(self._counts, 1)
         return (means - means.T) / 2
 
-    weights = np.sqrt(convex_mix(play(np.ones_like(totals), battles / 4), 0.03) + 1e-9)
-    return play(np.outer(weights, weights), battles * 3 / 4)
+
+def round_robin_table(simulator: Simulator, battles: int, seed: int) -> Floats:
+    return _Tournament(simulator, simulator.game.values, seed).play(battles)
+
+
+def brute_force_table(simulator: Simulator, values: Floats, battles: int) -> Floats:
+    """A quarter of the battles are spread evenly, and the rest go where those say the score is decided."""
+    tournament = _Tournament(simulator, values, seed=0)
+    weights = np.sqrt(convex_mix(tournament.play(battles / 4), 0.03))
+    return tournament.play(battles * 3 / 4, np.outer(weights, weights))
 
 
 def convex_mix(table: Floats, temperature: float) -> Floats:
@@ -50,7 +60,8 @@ def convex_mix(table: Floats, temperature: float) -> Floats:
     mix = cp.Variable(len(table), nonneg=True)
     gap = cp.log_sum_exp(table @ mix / (2 * temperature)) - cp.sum(cp.entr(mix))
     problem = cp.Problem(cp.Minimize(gap), [cp.sum(mix) == 1])
-    problem.solve(solver=cp.CLARABEL, max_step_fraction=0.9)
+    with warnings.catch_warnings(action="ignore"):  # its doubts about accuracy are settled by the gap
+        problem.solve(solver=cp.CLARABEL, max_step_fraction=0.9)
     if problem.status not in (cp.OPTIMAL, cp.OPTIMAL_INACCURATE) or abs(problem.value) > 1e-5:
         raise ArithmeticError(f"the audit did not converge: {problem.status}, gap {problem.value}")
     return np.maximum(mix.value, 1e-300)

@@ -19,4 +19,6 @@ outputs = [
     "--mypy_out=quiet:client",
     "--mypy_grpc_out=quiet:client",
 ]
-subprocess.run([sys.executable, "-m", "grpc_tools.protoc", "-Iprotos", *outputs, *protos], cwd=ROOT, check=True)
+subprocess.run(
+    [sys.executable, "-m", "grpc_tools.protoc", "-Iprotos", *outputs, *protos], cwd=ROOT, check=True
+)

@@ -37,7 +37,7 @@ def find_links(parameters: Sequence[Parameter], item_names: Sequence[str]) -> Li
     for index, parameter in enumerate(parameters):
         words = _words(parameter.name)
         candidates = parameter.items or range(len(item_names))
-        named = [item for item in candidates if item_words[item] in words]
+        named = _named(words, {item: item_words[item] for item in candidates})
         # "knight.move_speed" is of the kind "move speed"; "ember.power", with no item named, of "power".
         kind = words.replace(item_words[named[0]], " ") if named else "".join(words.split()[-1:])
         owners = parameter.items or named
@@ -54,6 +54,16 @@ def find_links(parameters: Sequence[Parameter], item_names: Sequence[str]) -> Li
         [(index, item, numbers.get(kind, ASSORTED)) for index, item, kind in likely] + unlikely + unexplained
     )
     return Links(*np.array(rows, dtype=np.int64).T)
+
+
+def _named(words: str, item_words: dict[int, str]) -> list[int]:
+    """A name like "dark knight hp" names the dark knight, and not the knight."""
+    found = {item: name for item, name in item_words.items() if name in words}
+    return [
+        item
+        for item, name in found.items()
+        if not any(name in other and name != other for other in found.values())
+    ]
 
 
 def _words(name: str) -> str:

@@ -1,0 +1,101 @@
+from collections import Counter
+
+import numpy as np
+import pytest
+
+from benchmarks.audit import audit, audit_table
+from benchmarks.formula_games import Skirmish, TableGame, all_teams, broken_team, carousel, chaos
+from tests.solvers.games import Duel, Watched, run_estimate
+
+
+def test_scores_are_close_and_their_intervals_hold_the_audited_value():
+    errors, held, widths = [], [], []
+    for seed in range(200, 208):
+        for game in (Skirmish(seed=seed), carousel(10, 2, seed), carousel(8, 1, seed, 0.1, draw_rate=0.4)):
+            score, truth = run_estimate(game, seed=seed).score, audit(game).score
+            errors.append(abs(score.value - truth))
+            held.append(score.low <= truth <= score.high + 1e-6)
+            widths.append(score.high - score.low)
+    assert np.mean(errors) < 0.02
+    assert np.mean(held) >= 0.9
+    assert np.mean(widths) < 0.12
+
+
+@pytest.mark.parametrize("team_size", [2, 3])
+def test_the_model_does_not_hide_a_broken_team(team_size):
+    game = broken_team(9, team_size, seed=3)
+    broken = tuple(all_teams(game.game)[game.exact_table(game.game.values).sum(axis=1).argmax()])
+    result = run_estimate(game)
+    assert result.best_team == result.top_teams[0].team == broken
+    assert result.score.low <= audit(game).score <= result.score.high < 0.95
+
+
+def test_enough_battles_overrule_the_model_where_pairings_are_unrelated():
+    game = chaos(6, 2, seed=1, spread=2.0)
+    rates = [item.pick_rate.value for item in run_estimate(game, 400_000).items]
+    assert rates == pytest.approx(audit(game).pick_rates, abs=0.005)
+
+
+def test_nash_is_estimated_too():
+    game = chaos(5, 1, seed=4)
+    exact = audit_table(game.game, game.exact_table(game.game.values), temperature=2e-4)
+    result = run_estimate(game, 200_000, temperature=0)
+    assert [item.pick_rate.value for item in result.items] == pytest.approx(exact.pick_rates, abs=0.03)
+
+
+def test_dead_and_must_pick_items_are_named_only_when_the_evidence_is_there():
+    game = Duel(hp=([160, 100, 100, 100, 100, 60], 50, 200, 1), damage=([20] * 6, 5, 50, 1))
+    items = run_estimate(game).items
+    assert [item.must_pick for item in items] == [True, False, False, False, False, False]
+    assert [item.dead for item in items] == [False, False, False, False, False, True]
+    unsure = run_estimate(game, 10)
+    assert not any(item.dead or item.must_pick for item in unsure.items)
+    assert unsure.score.high - unsure.score.low > 0.4
+
+
+@pytest.mark.parametrize("battles", [10, 11, 997, 120_001])
+def test_the_budget_is_met_with_fresh_seeds_and_even_sides(battles):
+    game = Watched(Duel())
+    assert run_estimate(game, battles).battles == battles
+    seeds = game.all("seeds")
+    assert len(set(seeds)) == len(seeds) == battles
+    assert 1 <= seeds.min() <= seeds.max() < 2**31
+    played = Counter((tuple(first), tuple(second)) for first, second in game.all("teams").tolist())
+    assert all(abs(count - played[second, first]) <= 1 for (first, second), count in played.items())
+
+
+def test_a_first_side_edge_is_not_mistaken_for_imbalance():
+    game = Duel(hp=([100] * 8, 50, 200, 1), damage=([20] * 8, 5, 50, 1))
+    game.first_side_edge = 1.5
+    assert run_estimate(game).score.value > 0.99
+
+
+def test_the_same_seed_gives_the_same_result():
+    first, again, other = (run_estimate(Duel(), 2_000, seed=seed) for seed in (5, 5, 6))
+    assert first == again != other
+
+
+def test_graded_payoffs_with_no_luck_give_a_tight_interval():
+    game = Skirmish(seed=1)
+
+    def expected_payoffs(battles, _):
+        return np.outer(2 * game.chances(battles.teams, game.game.values[None]) - 1, [1, -1])
+
+    score = run_estimate(Watched(game, expected_payoffs)).score
+    assert score.low <= audit(game).score <= score.high < score.low + 0.04
+
+
+@pytest.mark.parametrize(
+    ("logits", "draw_rate", "expected"), [([[0, 50], [-50, 0]], 0, 0), ([[0, 0], [0, 0]], 1 - 1e-9, 1)]
+)
+def test_games_that_are_always_won_or_always_drawn(logits, draw_rate, expected):
+    score = run_estimate(TableGame(2, 1, np.array(logits, dtype=float), draw_rate), 1_000).score
+    assert (score.low, score.value, score.high) == pytest.approx([expected] * 3, abs=0.02)
+
+
+def test_unfinished_battles_are_not_scored():
+    def drop_half(battles, payoffs):
+        return np.where(battles.seeds[:, None] % 2, np.nan, payoffs)
+
+    score = run_estimate(Watched(Duel(), drop_half), 40_000).score
+    assert score.value == pytest.approx(audit(Duel()).score, abs=0.04)
