@@ -118,9 +118,7 @@ def main() -> None:
             ("SimulateBattle", unary_through_the_api),
         ):
             calls = baseline(rig)
-            print(
-                f"one call per battle to {name}: {calls:,.0f} a second; streaming is {rate / calls:.1f} times that"
-            )
+            print(f"a call per battle to {name}: {calls:,.0f} a second, {rate / calls:.1f} times fewer")
 
 
 if __name__ == "__main__":

@@ -90,6 +90,8 @@ def _parameter_problem(parameter: Parameter, items: set[str]) -> str | None:
 
 
 def _differences(old: Manifest, new: Manifest) -> Iterator[str]:
+    if old.build != new.build:
+        yield f"build is {new.build!r}, not {old.build!r}"
     if old.team_size != new.team_size:
         yield f"teamSize is {new.team_size}, not {old.team_size}"
     before = {parameter.name: parameter for parameter in old.parameters}

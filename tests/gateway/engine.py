@@ -78,7 +78,12 @@ def answer(battle, played, orders):
 def main(orders):
     if "needs_file" in orders and not os.access(orders["needs_file"], os.R_OK):
         sys.exit("the licence file is missing")
-    say({"manifest": manifest(**orders.get("manifest", {}))})
+    changes = (
+        {"build": str(os.getpid())} if orders.get("new_build_each_start") else orders.get("manifest", {})
+    )
+    say({"manifest": manifest(**changes)})
+    if orders.get("quit_at_once"):
+        sys.exit("the save file is corrupt")
     played = 0
     for line in sys.stdin:
         if "transcript" in orders:

@@ -48,9 +48,9 @@ class RunningGateway:
     def find_build(self, name="duel", wait_seconds=PATIENCE):
         return self._call(self._gateway.find_build(name, wait_seconds))
 
-    def simulator(self, name="duel"):
+    def simulator(self, name="duel", **options):
         build = self.find_build(name)
-        return GatewaySimulator(self.address, build.id, build.manifest)
+        return GatewaySimulator(self.address, build.id, build.manifest, **options)
 
     @contextmanager
     def host(self, copies=1, battle_timeout=60, **orders):

@@ -54,6 +54,13 @@ def test_one_matchup_whose_losses_are_dropped_is_inconclusive(gateway):
         assert "mage" in simulator.failure_report().suspects
 
 
+def test_one_matchup_whose_losses_are_replayed_until_won_is_inconclusive(gateway):
+    battles = replace(random_battles(60), teams=np.tile([[MAGE, 0], [1, 3]], (60, 1, 1)))
+    with gateway.host(crash_when="'mage' in losers", unseeded=True), gateway.simulator() as simulator:
+        simulator.submit(battles).result()
+        assert "mage" in simulator.failure_report().suspects
+
+
 def watch_job(rng, failure_chance, dropped, rounds=10, size=1000):
     """Feeds a BiasWatch a job whose favourite items and values drift, as a solver's do."""
     watch = BiasWatch(TRAITS)
@@ -80,6 +87,11 @@ def watch_job(rng, failure_chance, dropped, rounds=10, size=1000):
     [
         pytest.param(lambda _, mage: 0.02, True, id="steady drops"),
         pytest.param(lambda round_number, mage: 0.15 * (round_number == 7), False, id="a burst of faults"),
+        pytest.param(
+            lambda round_number, mage: 0.9 * (round_number == 0) * (np.arange(1000) < 220),
+            False,
+            id="a storm",
+        ),
         pytest.param(lambda _, mage: 0.015 * (1 + 0.7 * mage), False, id="one item's battles are longer"),
         pytest.param(lambda _, mage: 0.002 * mage, True, id="tied, but too rare to matter"),
     ],

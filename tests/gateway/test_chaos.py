@@ -59,13 +59,22 @@ def figures(result):
     return result
 
 
-def has_busy_engine(client):
-    return any(engine.busy for build in client.list_builds() for engine in build.engines)
+def enough_faults_landed(server):
+    """Some hit an engine that is still starting, and a cut can hide a freeze from the server."""
+    samples = [sample for sample in server.samples() if sample.name == "metabalance_engine_crashes_total"]
+    counts = {sample.labels["kind"]: sample.value for sample in samples}
+    landed = [counts[kind] for kind in ("crash", "freeze", "disconnect")]
+    return sum(landed) >= FAULTS and min(landed) >= 10
+
+
+def has_engine_at_work(client):
+    return any(engine.busy and engine.battles for build in client.list_builds() for engine in build.engines)
 
 
 def strike(host, rng, fault):
     with suppress(psutil.NoSuchProcess):
-        if awake := [child for child in host.children() if child.status() != psutil.STATUS_STOPPED]:
+        engines = [child for child in host.children() if "-S" in child.cmdline()]
+        if awake := [engine for engine in engines if engine.status() != psutil.STATUS_STOPPED]:
             getattr(rng.choice(awake), fault)()
             return True
     return False
@@ -85,9 +94,12 @@ def test_engines_killed_frozen_and_disconnected_200_times_give_the_undisturbed_r
             "host", "--server", cable.address, "--engine", slow, "--copies", 4, "--battle-timeout", 0.5
         )
         job = estimate(client, "duel@1")
-        for fault in rng.choices(["kill", "suspend", "cut"], weights=[2, 1, 1], k=FAULTS):
+        faults = 0
+        while faults < FAULTS or not enough_faults_landed(server):
+            faults += 1
+            fault = rng.choice(["kill", "kill", "kill", "suspend", "suspend", "cut"])
             time.sleep(rng.uniform(0, 0.08))
-            wait_until(lambda: has_busy_engine(client))
+            wait_until(lambda: has_engine_at_work(client))
             if fault == "cut":
                 cable.cut()
             else:
@@ -97,9 +109,7 @@ def test_engines_killed_frozen_and_disconnected_200_times_give_the_undisturbed_r
         disturbed = client.wait(job.id).estimate
         cable.shutdown()
 
-    assert disturbed.crashes >= 0.75 * FAULTS
+    assert disturbed.crashes >= FAULTS
     assert (disturbed.failures.dropped_battles, disturbed.failures.inconclusive) == (0, "")
     assert figures(disturbed) == figures(undisturbed)
     assert server.metric("metabalance_engine_battles_total") == 2 * 30_000
-    for kind in ("crash", "freeze", "disconnect"):
-        assert server.metric("metabalance_engine_crashes_total", kind=kind) >= 10

@@ -62,6 +62,13 @@ def test_each_battle_is_sent_once_on_lines_that_fit_a_small_buffer(gateway, tmp_
     assert max(map(len, transcript.read_bytes().splitlines())) < 2**16
 
 
+def test_battles_can_be_kept_in_order(gateway, tmp_path):
+    battles, transcript = random_battles(500), tmp_path / "transcript"
+    with gateway.host(transcript=str(transcript)), gateway.simulator(shuffle=False) as simulator:
+        simulator.submit(battles).result()
+    assert [battle["seed"] for battle in battles_in(transcript)] == battles.seeds.tolist()
+
+
 def test_only_changed_values_are_sent_and_without_float_noise(gateway, tmp_path):
     transcript = tmp_path / "transcript"
     values = np.array([list((engine.OWN_VALUES | {"knight.hp": 104, "luck": 1.15}).values())])

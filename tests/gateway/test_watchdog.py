@@ -90,6 +90,31 @@ def test_a_build_that_stops_starting_fails_in_its_own_words(gateway, tmp_path):
     assert 3 <= gateway.metric("engine_crashes_total", kind="start") < 20
 
 
+def test_a_build_that_quits_after_its_manifest_fails_in_its_own_words(gateway):
+    with gateway.host(copies=2, quit_at_once=True), gateway.simulator() as simulator:
+        future = simulator.submit(random_battles(100))
+        with pytest.raises(EngineFailedError, match="the save file is corrupt"):
+            future.result()
+
+
+def test_an_engine_that_restarts_as_another_build_ends_the_job(gateway):
+    with gateway.host(new_build_each_start=True, crash_when="played == 10"), gateway.simulator() as simulator:
+        future = simulator.submit(random_battles(100))
+        with pytest.raises(EngineFailedError, match="results never mix builds: build is"):
+            future.result()
+        assert simulator.battles_played == 10
+
+
+def test_a_host_stops_in_the_midst_of_crashes(gateway):
+    for _ in range(15):
+        with gateway.host(copies=4, crash_when="played == 30"):
+            simulator = gateway.simulator()
+            simulator.submit(random_battles(50_000))
+            wait_until(lambda simulator=simulator: simulator.failure_report().crashes)
+        simulator.close()
+        wait_until(lambda: gateway.metric("engines_connected") == 0)
+
+
 def test_a_job_outlives_its_host_and_a_host_that_is_stopped_is_no_crash(gateway):
     battles = random_battles(300)
     with gateway.host(seconds=0.05):

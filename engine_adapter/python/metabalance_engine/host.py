@@ -21,6 +21,7 @@ from metabalance_engine.uplink import Uplink
 DEFAULT_BATTLE_TIMEOUT = 60.0
 MAX_COPIES = 1_024
 _UNREACHABLE_SECONDS = 5.0
+_HINT_SECONDS = 10.0
 # Waits are short and repeated, since on Windows Ctrl-C cannot interrupt one.
 _POLL_SECONDS = 0.2
 
@@ -95,6 +96,12 @@ class Host:
         with suppress(futures.InvalidStateError):
             self._first_build.set_result(build)
 
+    def _hint_if_waiting(self) -> None:
+        if not (self._latest_build or self._uplink.problem):
+            log.warning(
+                "still waiting for the engine's manifest line, or for the server", server=self._server
+            )
+
     def _run(self) -> None:
         try:
             asyncio.run(self._serve())
@@ -104,7 +111,8 @@ class Host:
     async def _serve(self) -> None:
         tasks = []
         if self._command is not None:
-            supervisor = Supervisor(self._command, self._battle_timeout, self._uplink)
+            supervisor = Supervisor(self._command, self._copies, self._battle_timeout, self._uplink)
+            asyncio.get_running_loop().call_later(_HINT_SECONDS, self._hint_if_waiting)
             tasks += [asyncio.create_task(supervisor.keep_running(n + 1)) for n in range(self._copies)]
         if self._listener:
             tasks.append(

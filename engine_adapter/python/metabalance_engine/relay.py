@@ -37,10 +37,13 @@ class Relay:
         """Ends only by raising EngineError or LinkLostError."""
         tasks = [asyncio.create_task(self._pass_battles()), asyncio.create_task(self._pass_results())]
         try:
-            await asyncio.gather(*tasks)
+            # Not gather, which loses a cancellation that comes just as a task fails.
+            done, _ = await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
+            done.pop().result()
         finally:
             for task in tasks:
-                task.cancel()
+                if not task.cancel():
+                    task.exception()  # Marks it as seen, or asyncio would log it.
 
     async def say_goodbye(self, failure: EngineFailure | None) -> None:
         self._flush()

@@ -17,21 +17,26 @@ from metabalance_engine.uplink import Uplink
 
 _FIRST_BACK_OFF_SECONDS = 0.05
 _LONGEST_BACK_OFF_SECONDS = 10.0
-_FIRST_START_ATTEMPTS = 4
+_FIRST_START_ATTEMPTS = 6
+_FIRST_START_SECONDS = 10.0
 
 log = structlog.get_logger()
 
 
 class Supervisor:
-    def __init__(self, command: str, battle_timeout: float, uplink: Uplink) -> None:
+    def __init__(self, command: str, copies: int, battle_timeout: float, uplink: Uplink) -> None:
         self._command = EngineCommand(line=command, windows=sys.platform == "win32")
         self._battle_timeout = battle_timeout
         self._uplink = uplink
+        self._hopeful_copies = set(range(1, copies + 1))
         self._build_id = ""
         self._slowest_start = 0.0
 
     async def keep_running(self, copy: int) -> None:
-        """Raises EngineError only if no copy has ever worked: after that, a broken build may be mended."""
+        """Raises EngineError only if no copy has ever worked: after that, a broken build may be mended.
+
+        Copies are numbered from 1.
+        """
         name = f"{socket.gethostname()}/{copy}"
         restarted = False
         setbacks = 0
@@ -48,7 +53,7 @@ class Supervisor:
             except EngineError as error:
                 lived = time.monotonic() - started_at
                 setbacks = 0 if _did_its_work(engine, error, lived) else setbacks + 1
-                if self._is_hopeless(error, setbacks, lived):
+                if self._is_hopeless(copy, error, setbacks, lived):
                     raise
                 await self._report(name, error)
             restarted = True
@@ -59,15 +64,16 @@ class Supervisor:
     def _start_seconds(self, setbacks: int) -> float:
         """Once starts have been timed, one that hangs need not use up the whole allowance."""
         allowance = start_timeout(self._battle_timeout)
-        if setbacks or not self._slowest_start:
+        if not self._slowest_start:
             return allowance
-        return min(allowance, max(self._battle_timeout, 2 + 5 * self._slowest_start))
+        return min(allowance, max(self._battle_timeout, (1 + 5 * self._slowest_start) * (1 + setbacks)))
 
-    def _is_hopeless(self, error: EngineError, setbacks: int, lived: float) -> bool:
+    def _is_hopeless(self, copy: int, error: EngineError, setbacks: int, lived: float) -> bool:
         if isinstance(error, BadManifestError):
             return not self._uplink.was_accepted
-        out_of_patience = setbacks >= _FIRST_START_ATTEMPTS or lived >= start_timeout(self._battle_timeout)
-        return out_of_patience and not self._build_id
+        if setbacks >= _FIRST_START_ATTEMPTS or setbacks * lived >= _FIRST_START_SECONDS:
+            self._hopeful_copies.discard(copy)
+        return not self._hopeful_copies and not self._build_id
 
     async def _report(self, name: str, error: EngineError) -> None:
         if error.failure.kind != FAILURE_KIND_START:

@@ -18,7 +18,8 @@ from metabalance_engine.link import Link, LinkLostError
 from metabalance_engine.relay import Relay
 
 _ANSWER_SECONDS = 15.0
-_RETRY_SECONDS = 0.1
+_FIRST_RETRY_SECONDS = 0.05
+_LONGEST_RETRY_SECONDS = 2.0
 _REFUSALS = (grpc.StatusCode.ALREADY_EXISTS, grpc.StatusCode.INVALID_ARGUMENT)
 
 log = structlog.get_logger()
@@ -43,6 +44,7 @@ class Uplink:
             restarted=restarted,
         )
         counter = itertools.count()
+        pause = _FIRST_RETRY_SECONDS
         while True:
             with closing(Link(self._stub, hello)) as link:
                 try:
@@ -50,7 +52,7 @@ class Uplink:
                         await link.receive()
                     self.problem, self.was_accepted = "", True
                     self._on_accepted(build_name(engine.manifest))
-                    hello.restarted = False
+                    hello.restarted, pause = False, _FIRST_RETRY_SECONDS
                     await _relay(Relay(engine, link, counter))
                 except TimeoutError:
                     self._cannot_reach(f"it gave no answer in {_ANSWER_SECONDS:g} s")
@@ -61,7 +63,8 @@ class Uplink:
                     self._cannot_reach(str(lost))
             # The gateway has already given a lost link's battles to others.
             await engine.discard_results()
-            await asyncio.sleep(_RETRY_SECONDS)
+            await asyncio.sleep(pause)
+            pause = min(2 * pause, _LONGEST_RETRY_SECONDS)
 
     async def report_failed_start(self, build_id: str, failure: EngineFailure) -> None:
         request = ReportFailedStartRequest(build_id=build_id, failure=failure)

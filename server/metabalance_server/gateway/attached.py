@@ -82,7 +82,8 @@ class AttachedEngine:
             if len(rows):
                 assignment.unanswered[rows] = False
                 assignment.backlog.answer(assignment.batch.numbers[rows], its_figures)
-                assignment.backlog.recovered += assignment.replayed is not None
+                if assignment.replayed:
+                    assignment.backlog.note_recovery(assignment.replayed)
         self.assignments = [assignment for assignment in self.assignments if assignment.unanswered.any()]
         self._measure(len(numbers), busy_seconds)
 

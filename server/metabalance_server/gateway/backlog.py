@@ -12,7 +12,7 @@ from metabalance_server.gateway.errors import cannot_play
 from metabalance_solvers.game import Floats, Ints
 
 _FEWEST_ATTEMPTS = 4
-_MOST_ATTEMPTS = 10
+_MOST_ATTEMPTS = 24
 # Failures further apart than this many battles are too rare to bias a result.
 _CAREFUL_BATTLES = 2_000
 # Failures times seconds: 30 failures in under 2 s, or 5 in 8 s.
@@ -33,8 +33,6 @@ class Backlog:
         self.queued = 0
         self.suspects: deque[Suspect] = deque()
         self.answered = 0
-        self.recovered = 0
-        """Suspects that passed on a replay."""
         self.served = 0
         """Its place in the build's fair order."""
         self.closed = False
@@ -46,6 +44,8 @@ class Backlog:
         self._answered_at_last_failure = -_CAREFUL_BATTLES
         self._first_sent_at: float | None = None
         self._false_starts = 0
+        self._recoveries = 0
+        self._longest_bad_luck = 0
         self._reports: list[PlayBattlesResponse] = []
         self._numbers: list[bytes] = []
         self._figures: list[bytes] = []
@@ -70,7 +70,8 @@ class Backlog:
     @property
     def attempts_allowed(self) -> int:
         """Where engines also fail by chance, it takes more failures to show that a battle always does."""
-        return min(_FEWEST_ATTEMPTS + self.recovered.bit_length(), _MOST_ATTEMPTS)
+        attempts = max(_FEWEST_ATTEMPTS + self._recoveries.bit_length(), 4 * self._longest_bad_luck)
+        return min(attempts, _MOST_ATTEMPTS)
 
     async def wait_for_room(self) -> None:
         """Holds the job back, so that the gateway's memory does not grow with the job's size."""
@@ -106,6 +107,10 @@ class Backlog:
         self._numbers.append(numbers.tobytes())
         self._figures.append(figures.tobytes())
         self._news.set()
+
+    def note_recovery(self, suspect: Suspect) -> None:
+        self._recoveries += 1
+        self._longest_bad_luck = max(self._longest_bad_luck, suspect.attempts)
 
     def report(self, incident: PlayBattlesResponse.Incident, battles_put_back: int) -> None:
         frequent = self.answered - self._answered_at_last_failure < _CAREFUL_BATTLES

@@ -11,7 +11,8 @@ import numpy as np
 from metabalance_server.gateway.traits import Traits
 from metabalance_solvers.game import Bools, Floats
 
-_FALSE_ALARM_RATE = 0.001
+# For each of four families of tests: items and values, among dropped and among replayed battles.
+_FALSE_ALARM_RATE = 0.00025
 # Evidence never falls below this, so that chance failures early in a job cannot hide a later fault.
 _EVIDENCE_FLOOR = -8.0
 # Evidence this far short of proof is still worth naming, once a job is inconclusive anyway.
@@ -20,7 +21,40 @@ _ALTERNATIVE_RISKS = np.array([[5.0], [50.0]])
 # Losing 1% of an item's battles can move its win rate by half a point, and its pick rate by a sixth.
 _TOLERATED_RATE = 0.01
 _TIED_MARGIN = 4
-_UNTIED_MARGIN = 20
+_SHORT_JOB_RATE = 0.1
+
+
+@dataclass(frozen=True)
+class _Policy:
+    what_happened: str
+    innocent_risk: float
+    """How many times likelier a trait may make a failure without being blamed."""
+    untied_rate: float
+    """The share of all battles that may fail."""
+    uniform_rate: float
+    """That share when all battles hold the same items, so that no comparison can clear them."""
+    untied_margin: int
+    """How many failures beyond that share stop a job."""
+    always_excused: int
+
+
+_DROPPED = _Policy(
+    "failed every time",
+    innocent_risk=1,
+    untied_rate=0.1,
+    uniform_rate=_TOLERATED_RATE,
+    untied_margin=20,
+    always_excused=0,
+)
+# Faults from outside come in bursts, and hit long battles more often. Neither is a sign of bias.
+_REPLAYED = _Policy(
+    "made an engine fail",
+    innocent_risk=2,
+    untied_rate=0.25,
+    uniform_rate=0.1,
+    untied_margin=300,
+    always_excused=4,
+)
 
 
 @dataclass(frozen=True)
@@ -36,13 +70,8 @@ class BiasWatch:
         self._traits = traits
         self._battles = 0
         self._exposure = np.zeros(traits.count)
-        self._ledgers = (
-            _Ledger(
-                traits, "failed every time", innocent_risk=1, untied_rate=0.1, uniform_rate=_TOLERATED_RATE
-            ),
-            # Faults that strike at random times hit long battles more often, which is no sign of bias.
-            _Ledger(traits, "made an engine fail", innocent_risk=2, untied_rate=0.25, uniform_rate=0.1),
-        )
+        self._dropped, self._replayed = _Ledger(traits, _DROPPED), _Ledger(traits, _REPLAYED)
+        self._ledgers = self._dropped, self._replayed
 
     def count_battles(self, battles: int, shares: Floats) -> None:
         self._battles += battles
@@ -52,19 +81,15 @@ class BiasWatch:
 
     def count_failure(self, has: Bools, shares: Floats, dropped: bool) -> None:
         """A battle counts once at its first failure, and once more if it is dropped."""
-        self._ledgers[0 if dropped else 1].count_failure(has, shares)
+        (self._dropped if dropped else self._replayed).count_failure(has, shares)
 
     def verdict(self, final: bool = False) -> Verdict | None:
         for ledger in self._ledgers:
             if tied := ledger.tied_traits():
                 return self._explain(ledger, tied, "Engine failures could bias the result")
         for ledger in self._ledgers:
-            if ledger.is_too_frequent():
+            if ledger.is_too_frequent() or (final and ledger.spoils(self._battles)):
                 return self._explain(ledger, self._likeliest(ledger), "Engine failures are too frequent")
-        # A short job ends before any margin is used up.
-        drops = self._ledgers[0]
-        if final and drops.failures > drops.untied_rate * self._battles:
-            return self._explain(drops, self._likeliest(drops), "Engine failures are too frequent")
         return None
 
     def _likeliest(self, ledger: "_Ledger") -> list[int]:
@@ -78,44 +103,33 @@ class BiasWatch:
 
     def _explain(self, ledger: "_Ledger", traits: list[int], headline: str) -> Verdict:
         battles = max(self._battles, ledger.failures)
-        sentences = [f"{headline}: {ledger.failures:,} of {battles:,} battles {ledger.what_happened}."]
-        for trait in traits:
-            sentences.append(
+        sentences = [f"{headline}: {ledger.failures:,} of {battles:,} battles {ledger.policy.what_happened}."]
+        shares = self._exposure / max(1, self._battles)
+        if traits and np.allclose(shares[traits], 1):
+            names = ", ".join(map(self._traits.describe, traits))
+            sentences.append(f"Every battle had {names}, so none of them can be cleared.")
+        else:
+            sentences += [
                 f"{ledger.failures_with[trait]:,} of those had {self._traits.describe(trait)}, "
-                f"as did {self._exposure[trait] / max(1, self._battles):.0%} of all battles."
-            )
-        if not traits:
-            sentences.append("No item or parameter stands out.")
+                f"as did {shares[trait]:.0%} of all battles."
+                for trait in traits
+            ] or ["No item or parameter stands out."]
         return Verdict(" ".join(sentences), tuple(self._traits.name(trait) for trait in traits))
 
 
 class _Ledger:
-    """One kind of failure.
+    """The account of one kind of failure."""
 
-    `innocent_risk` is how many times likelier a trait may make a failure without being blamed.
-    `untied_rate` is the share of all battles that may fail, and `uniform_rate` that share when all battles
-    hold the same items, so that no comparison can clear them.
-    """
-
-    def __init__(
-        self,
-        traits: Traits,
-        what_happened: str,
-        innocent_risk: float,
-        untied_rate: float,
-        uniform_rate: float,
-    ) -> None:
-        self.what_happened = what_happened
-        self.untied_rate = untied_rate
+    def __init__(self, traits: Traits, policy: _Policy) -> None:
+        self.policy = policy
         self.failures = 0
         self.failures_with = np.zeros(traits.count, dtype=np.int64)
         self._items = traits.item_count
-        self._innocent_risk = innocent_risk
-        self._uniform_rate = uniform_rate
         self._evidence = np.zeros((len(_ALTERNATIVE_RISKS), traits.count))
         self._excess = np.zeros(traits.count)
         self._matters = np.zeros(traits.count, dtype=bool)
         self._untied_excess = 0.0
+        self._allowance = 0.0
         tests = np.where(np.arange(traits.count) < self._items, self._items, traits.count - self._items)
         self._proof = np.log(len(_ALTERNATIVE_RISKS) * tests / _FALSE_ALARM_RATE)
 
@@ -124,8 +138,9 @@ class _Ledger:
         # A rarely tried value is held to an item's allowance: its failures move no win rate more than that.
         exposure = np.concatenate([items, np.maximum(shares[self._items :], items.mean())])
         self._excess = np.maximum(0, self._excess - _TOLERATED_RATE * battles * exposure)
-        rate = self._uniform_rate if np.isin(items, (0, 1)).all() else self.untied_rate
+        rate = self.policy.uniform_rate if np.isin(items, (0, 1)).all() else self.policy.untied_rate
         self._untied_excess = max(0, self._untied_excess - rate * battles)
+        self._allowance += rate * battles
 
     def count_failure(self, has: Bools, shares: Floats) -> None:
         self.failures += 1
@@ -134,11 +149,17 @@ class _Ledger:
         self._matters |= self._excess > _TIED_MARGIN
         self._untied_excess += 1
         # A sequential likelihood-ratio test, which stays valid however often it is looked at.
-        step = _log_chance(has, shares, _ALTERNATIVE_RISKS) - _log_chance(has, shares, self._innocent_risk)
+        step = _log_chance(has, shares, _ALTERNATIVE_RISKS) - _log_chance(
+            has, shares, self.policy.innocent_risk
+        )
         self._evidence = np.maximum(self._evidence + step, _EVIDENCE_FLOOR)
 
     def is_too_frequent(self) -> bool:
-        return self._untied_excess > _UNTIED_MARGIN
+        return self._untied_excess > self.policy.untied_margin
+
+    def spoils(self, battles: int) -> bool:
+        """For a job too short to use up the margin."""
+        return self.failures > max(self._allowance, _SHORT_JOB_RATE * battles, self.policy.always_excused)
 
     def tied_traits(self) -> list[int]:
         evidence = np.where(self._matters, self._evidence.max(axis=0), _EVIDENCE_FLOOR)

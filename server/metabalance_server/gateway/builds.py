@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import structlog
 
 from metabalance.failures import describe
-from metabalance.manifest import build_id, build_name
+from metabalance.manifest import build_id, build_name, describe_difference
 from metabalance.v1 import failure_pb2
 from metabalance.v1.failure_pb2 import EngineFailure
 from metabalance.v1.game_pb2 import Manifest
@@ -97,6 +97,15 @@ class Build:
         self._metrics.crashes(failure_pb2.FAILURE_KIND_START).inc()
         self._last_failure = failure
         self._failed_starts += 1
+
+    def note_replacement(self, manifest: Manifest) -> None:
+        """An engine of this game restarted as a build never seen before, so this one is not coming back."""
+        if self._restart_expected and not self.dispatcher.engines:
+            change = describe_difference(self.manifest, manifest)
+            message = f"Its engine restarted as {build_id(manifest)}, and results never mix builds: {change}."
+            self._last_failure = EngineFailure(kind=failure_pb2.FAILURE_KIND_START, message=message)
+            self._failed_starts = _FAILED_STARTS
+            self._restart_expected = False
 
     def open_backlog(self) -> Backlog:
         backlog = Backlog(window=min(_WINDOW_BYTES // bytes_per_battle(self.manifest), _LARGEST_WINDOW))

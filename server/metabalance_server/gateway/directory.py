@@ -49,6 +49,10 @@ class Directory:
                     f"In the new one, {describe_difference(other.manifest, hello.manifest)}. "
                     "Give it another build name, or stop the other engines."
                 )
+        if hello.restarted and key not in self.builds:
+            for other in self.builds.values():
+                if other.manifest.game == hello.manifest.game:
+                    other.note_replacement(hello.manifest)
         build = self.build_of(hello.manifest)
         self._arrival.set()
         return build, build.attach(hello)

@@ -29,8 +29,9 @@ class Traits:
         items = np.bincount(present[first], minlength=self.item_count) / len(teams)
         rows = self._own_values if values is None else values
         near = self._histogram(rows)
-        below = near.cumsum(axis=1)
-        regions = np.stack([len(rows) - below + near, below, near], axis=1) / len(rows)
+        # Each runs from its narrowest region, so that a tie in evidence goes to that one.
+        above, below = near[:, ::-1].cumsum(axis=1), near.cumsum(axis=1)
+        regions = np.stack([above, below, near], axis=1) / len(rows)
         return np.concatenate([items, regions.ravel()])
 
     def name(self, trait: int) -> str:
@@ -42,8 +43,9 @@ class Traits:
     def describe(self, trait: int) -> str:
         if trait < self.item_count:
             return repr(self.name(trait))
-        parameter, region, bin_index = self._locate(trait)
-        edge = self._lows[parameter] + self._widths[parameter] * (bin_index + (0, 1, 0.5)[region])
+        parameter, region, rank = self._locate(trait)
+        bins = (_BINS - 1 - rank, rank + 1, rank + 0.5)[region]
+        edge = self._lows[parameter] + self._widths[parameter] * bins
         return f"{self.name(trait)!r} {_REGIONS[region]} {edge:.4g}"
 
     def _locate(self, trait: int) -> tuple[int, int, int]:
