@@ -62,9 +62,7 @@ def time_jobs() -> None:
         optimizing = cpu_seconds(
             partial(optimize, simulator, OptimizeSettings(30_000 * factor), lambda _: None)
         )
-        print(
-            f"{items}/{team_size}, budgets x{factor}: estimate {estimating:.1f} s, optimize {optimizing:.1f} s"
-        )
+        print(f"{items}/{team_size}, x{factor}: estimate {estimating:.1f} s, optimize {optimizing:.1f} s")
 
 
 if __name__ == "__main__":
