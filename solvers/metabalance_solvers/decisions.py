@@ -36,7 +36,7 @@ class Choice:
     name: str
     table: int
     after: int | None = None
-    """An earlier choice. This one then has a mask for each row of that one's table: targets for each skill."""
+    """An earlier choice. This one then has a mask for each of that one's rows: targets for each skill."""
 
 
 @dataclass(frozen=True)

@@ -101,7 +101,7 @@ class Simulator(Protocol):
 
 
 class Playthrough(Protocol):
-    """Battles played one decision at a time, by one thread. Each start or action earns its battle one step."""
+    """Battles played one decision at a time, by one thread. Each start or action earns one step."""
 
     def start(self, numbers: Ints, battles: Battles) -> None:
         """Numbers are the caller's, and never reused. Battles wait in order until an engine has room."""
