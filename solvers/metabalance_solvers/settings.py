@@ -78,6 +78,8 @@ def _check_job(game: Game, battles: int, seed: int, temperature: float, fewest_b
     if seed < 0:
         raise InvalidSettingError("seed", f"must not be negative, as {seed} is")
     check_temperature(temperature)
+    if not game.items:
+        raise InvalidSettingError("source", f"{game.name!r} has no items to pick, only stages")
     items, teams = len(game.items), comb(len(game.items), game.team_size)
     if items > MAX_ITEMS:
         raise InvalidSettingError("source", f"it has {items:,} items, and the limit is {MAX_ITEMS}")
