@@ -54,6 +54,48 @@ class OptimizeMetaResponse(google.protobuf.message.Message):
 global___OptimizeMetaResponse = OptimizeMetaResponse
 
 @typing.final
+class TrainAgentResponse(google.protobuf.message.Message):
+    """An accepted training."""
+
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    JOB_FIELD_NUMBER: builtins.int
+    @property
+    def job(self) -> metabalance.v1.job_pb2.Job:
+        """The job to follow through JobService."""
+
+    def __init__(
+        self,
+        *,
+        job: metabalance.v1.job_pb2.Job | None = ...,
+    ) -> None: ...
+    def HasField(self, field_name: typing.Literal["job", b"job"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["job", b"job"]) -> None: ...
+
+global___TrainAgentResponse = TrainAgentResponse
+
+@typing.final
+class EvaluateAgentResponse(google.protobuf.message.Message):
+    """An accepted evaluation."""
+
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    JOB_FIELD_NUMBER: builtins.int
+    @property
+    def job(self) -> metabalance.v1.job_pb2.Job:
+        """The job to follow through JobService."""
+
+    def __init__(
+        self,
+        *,
+        job: metabalance.v1.job_pb2.Job | None = ...,
+    ) -> None: ...
+    def HasField(self, field_name: typing.Literal["job", b"job"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["job", b"job"]) -> None: ...
+
+global___EvaluateAgentResponse = EvaluateAgentResponse
+
+@typing.final
 class CheckBuildResponse(google.protobuf.message.Message):
     """An accepted check."""
 

@@ -8,6 +8,7 @@ from metabalance.v1 import check_pb2 as metabalance_dot_v1_dot_check__pb2
 from metabalance.v1 import estimate_pb2 as metabalance_dot_v1_dot_estimate__pb2
 from metabalance.v1 import optimize_pb2 as metabalance_dot_v1_dot_optimize__pb2
 from metabalance.v1 import simulate_pb2 as metabalance_dot_v1_dot_simulate__pb2
+from metabalance.v1 import train_pb2 as metabalance_dot_v1_dot_train__pb2
 
 GRPC_GENERATED_VERSION = '1.71.0'
 GRPC_VERSION = grpc.__version__
@@ -33,8 +34,9 @@ class BalanceServiceStub(object):
     """Plays, measures and balances games.
 
     A bad request gives INVALID_ARGUMENT, with a message that starts with the field's path and a colon.
-    A build that is not connected gives NOT_FOUND, and a request_id that was used for a different
-    request gives ALREADY_EXISTS.
+    A build that is not connected or an agent that is not stored gives NOT_FOUND, and a request_id that
+    was used for a different request gives ALREADY_EXISTS. A server that was installed without the
+    [train] extra answers whatever needs an agent with FAILED_PRECONDITION.
     """
 
     def __init__(self, channel):
@@ -63,14 +65,25 @@ class BalanceServiceStub(object):
                 request_serializer=metabalance_dot_v1_dot_check__pb2.CheckBuildRequest.SerializeToString,
                 response_deserializer=metabalance_dot_v1_dot_balance__pb2.CheckBuildResponse.FromString,
                 _registered_method=True)
+        self.TrainAgent = channel.unary_unary(
+                '/metabalance.v1.BalanceService/TrainAgent',
+                request_serializer=metabalance_dot_v1_dot_train__pb2.TrainAgentRequest.SerializeToString,
+                response_deserializer=metabalance_dot_v1_dot_balance__pb2.TrainAgentResponse.FromString,
+                _registered_method=True)
+        self.EvaluateAgent = channel.unary_unary(
+                '/metabalance.v1.BalanceService/EvaluateAgent',
+                request_serializer=metabalance_dot_v1_dot_train__pb2.EvaluateAgentRequest.SerializeToString,
+                response_deserializer=metabalance_dot_v1_dot_balance__pb2.EvaluateAgentResponse.FromString,
+                _registered_method=True)
 
 
 class BalanceServiceServicer(object):
     """Plays, measures and balances games.
 
     A bad request gives INVALID_ARGUMENT, with a message that starts with the field's path and a colon.
-    A build that is not connected gives NOT_FOUND, and a request_id that was used for a different
-    request gives ALREADY_EXISTS.
+    A build that is not connected or an agent that is not stored gives NOT_FOUND, and a request_id that
+    was used for a different request gives ALREADY_EXISTS. A server that was installed without the
+    [train] extra answers whatever needs an agent with FAILED_PRECONDITION.
     """
 
     def SimulateBattle(self, request, context):
@@ -102,6 +115,20 @@ class BalanceServiceServicer(object):
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def TrainAgent(self, request, context):
+        """Starts a job that trains an agent, and stores it as it learns.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def EvaluateAgent(self, request, context):
+        """Starts a job that measures a stored agent's win rate.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
 
 def add_BalanceServiceServicer_to_server(servicer, server):
     rpc_method_handlers = {
@@ -125,6 +152,16 @@ def add_BalanceServiceServicer_to_server(servicer, server):
                     request_deserializer=metabalance_dot_v1_dot_check__pb2.CheckBuildRequest.FromString,
                     response_serializer=metabalance_dot_v1_dot_balance__pb2.CheckBuildResponse.SerializeToString,
             ),
+            'TrainAgent': grpc.unary_unary_rpc_method_handler(
+                    servicer.TrainAgent,
+                    request_deserializer=metabalance_dot_v1_dot_train__pb2.TrainAgentRequest.FromString,
+                    response_serializer=metabalance_dot_v1_dot_balance__pb2.TrainAgentResponse.SerializeToString,
+            ),
+            'EvaluateAgent': grpc.unary_unary_rpc_method_handler(
+                    servicer.EvaluateAgent,
+                    request_deserializer=metabalance_dot_v1_dot_train__pb2.EvaluateAgentRequest.FromString,
+                    response_serializer=metabalance_dot_v1_dot_balance__pb2.EvaluateAgentResponse.SerializeToString,
+            ),
     }
     generic_handler = grpc.method_handlers_generic_handler(
             'metabalance.v1.BalanceService', rpc_method_handlers)
@@ -137,8 +174,9 @@ class BalanceService(object):
     """Plays, measures and balances games.
 
     A bad request gives INVALID_ARGUMENT, with a message that starts with the field's path and a colon.
-    A build that is not connected gives NOT_FOUND, and a request_id that was used for a different
-    request gives ALREADY_EXISTS.
+    A build that is not connected or an agent that is not stored gives NOT_FOUND, and a request_id that
+    was used for a different request gives ALREADY_EXISTS. A server that was installed without the
+    [train] extra answers whatever needs an agent with FAILED_PRECONDITION.
     """
 
     @staticmethod
@@ -239,6 +277,60 @@ class BalanceService(object):
             '/metabalance.v1.BalanceService/CheckBuild',
             metabalance_dot_v1_dot_check__pb2.CheckBuildRequest.SerializeToString,
             metabalance_dot_v1_dot_balance__pb2.CheckBuildResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def TrainAgent(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/metabalance.v1.BalanceService/TrainAgent',
+            metabalance_dot_v1_dot_train__pb2.TrainAgentRequest.SerializeToString,
+            metabalance_dot_v1_dot_balance__pb2.TrainAgentResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def EvaluateAgent(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/metabalance.v1.BalanceService/EvaluateAgent',
+            metabalance_dot_v1_dot_train__pb2.EvaluateAgentRequest.SerializeToString,
+            metabalance_dot_v1_dot_balance__pb2.EvaluateAgentResponse.FromString,
             options,
             channel_credentials,
             insecure,

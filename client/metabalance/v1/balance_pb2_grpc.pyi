@@ -12,6 +12,7 @@ import metabalance.v1.check_pb2
 import metabalance.v1.estimate_pb2
 import metabalance.v1.optimize_pb2
 import metabalance.v1.simulate_pb2
+import metabalance.v1.train_pb2
 import typing
 
 _T = typing.TypeVar("_T")
@@ -25,8 +26,9 @@ class BalanceServiceStub:
     """Plays, measures and balances games.
 
     A bad request gives INVALID_ARGUMENT, with a message that starts with the field's path and a colon.
-    A build that is not connected gives NOT_FOUND, and a request_id that was used for a different
-    request gives ALREADY_EXISTS.
+    A build that is not connected or an agent that is not stored gives NOT_FOUND, and a request_id that
+    was used for a different request gives ALREADY_EXISTS. A server that was installed without the
+    [train] extra answers whatever needs an agent with FAILED_PRECONDITION.
     """
 
     def __init__(self, channel: typing.Union[grpc.Channel, grpc.aio.Channel]) -> None: ...
@@ -56,12 +58,25 @@ class BalanceServiceStub:
     ]
     """Starts a job that tests a build. It succeeds whatever rules the build breaks."""
 
+    TrainAgent: grpc.UnaryUnaryMultiCallable[
+        metabalance.v1.train_pb2.TrainAgentRequest,
+        metabalance.v1.balance_pb2.TrainAgentResponse,
+    ]
+    """Starts a job that trains an agent, and stores it as it learns."""
+
+    EvaluateAgent: grpc.UnaryUnaryMultiCallable[
+        metabalance.v1.train_pb2.EvaluateAgentRequest,
+        metabalance.v1.balance_pb2.EvaluateAgentResponse,
+    ]
+    """Starts a job that measures a stored agent's win rate."""
+
 class BalanceServiceAsyncStub:
     """Plays, measures and balances games.
 
     A bad request gives INVALID_ARGUMENT, with a message that starts with the field's path and a colon.
-    A build that is not connected gives NOT_FOUND, and a request_id that was used for a different
-    request gives ALREADY_EXISTS.
+    A build that is not connected or an agent that is not stored gives NOT_FOUND, and a request_id that
+    was used for a different request gives ALREADY_EXISTS. A server that was installed without the
+    [train] extra answers whatever needs an agent with FAILED_PRECONDITION.
     """
 
     SimulateBattle: grpc.aio.UnaryUnaryMultiCallable[
@@ -90,12 +105,25 @@ class BalanceServiceAsyncStub:
     ]
     """Starts a job that tests a build. It succeeds whatever rules the build breaks."""
 
+    TrainAgent: grpc.aio.UnaryUnaryMultiCallable[
+        metabalance.v1.train_pb2.TrainAgentRequest,
+        metabalance.v1.balance_pb2.TrainAgentResponse,
+    ]
+    """Starts a job that trains an agent, and stores it as it learns."""
+
+    EvaluateAgent: grpc.aio.UnaryUnaryMultiCallable[
+        metabalance.v1.train_pb2.EvaluateAgentRequest,
+        metabalance.v1.balance_pb2.EvaluateAgentResponse,
+    ]
+    """Starts a job that measures a stored agent's win rate."""
+
 class BalanceServiceServicer(metaclass=abc.ABCMeta):
     """Plays, measures and balances games.
 
     A bad request gives INVALID_ARGUMENT, with a message that starts with the field's path and a colon.
-    A build that is not connected gives NOT_FOUND, and a request_id that was used for a different
-    request gives ALREADY_EXISTS.
+    A build that is not connected or an agent that is not stored gives NOT_FOUND, and a request_id that
+    was used for a different request gives ALREADY_EXISTS. A server that was installed without the
+    [train] extra answers whatever needs an agent with FAILED_PRECONDITION.
     """
 
     @abc.abstractmethod
@@ -131,5 +159,21 @@ class BalanceServiceServicer(metaclass=abc.ABCMeta):
         context: _ServicerContext,
     ) -> typing.Union[metabalance.v1.balance_pb2.CheckBuildResponse, collections.abc.Awaitable[metabalance.v1.balance_pb2.CheckBuildResponse]]:
         """Starts a job that tests a build. It succeeds whatever rules the build breaks."""
+
+    @abc.abstractmethod
+    def TrainAgent(
+        self,
+        request: metabalance.v1.train_pb2.TrainAgentRequest,
+        context: _ServicerContext,
+    ) -> typing.Union[metabalance.v1.balance_pb2.TrainAgentResponse, collections.abc.Awaitable[metabalance.v1.balance_pb2.TrainAgentResponse]]:
+        """Starts a job that trains an agent, and stores it as it learns."""
+
+    @abc.abstractmethod
+    def EvaluateAgent(
+        self,
+        request: metabalance.v1.train_pb2.EvaluateAgentRequest,
+        context: _ServicerContext,
+    ) -> typing.Union[metabalance.v1.balance_pb2.EvaluateAgentResponse, collections.abc.Awaitable[metabalance.v1.balance_pb2.EvaluateAgentResponse]]:
+        """Starts a job that measures a stored agent's win rate."""
 
 def add_BalanceServiceServicer_to_server(servicer: BalanceServiceServicer, server: typing.Union[grpc.Server, grpc.aio.Server]) -> None: ...

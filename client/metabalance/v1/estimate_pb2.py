@@ -27,7 +27,7 @@ from metabalance.v1 import game_pb2 as metabalance_dot_v1_dot_game__pb2
 from metabalance.v1 import source_pb2 as metabalance_dot_v1_dot_source__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1dmetabalance/v1/estimate.proto\x12\x0emetabalance.v1\x1a\x1cmetabalance/v1/failure.proto\x1a\x19metabalance/v1/game.proto\x1a\x1bmetabalance/v1/source.proto\"\xf3\x01\n\x1a\x45stimateEquilibriumRequest\x12\x12\n\nrequest_id\x18\x01 \x01(\t\x12(\n\x06source\x18\x02 \x01(\x0b\x32\x16.metabalance.v1.SourceH\x00\x12&\n\x05\x63hart\x18\x03 \x01(\x0b\x32\x15.metabalance.v1.ChartH\x00\x12\x14\n\x07\x62\x61ttles\x18\x04 \x01(\x05H\x01\x88\x01\x01\x12\x11\n\x04seed\x18\x05 \x01(\rH\x02\x88\x01\x01\x12\x18\n\x0btemperature\x18\x06 \x01(\x01H\x03\x88\x01\x01\x42\x07\n\x05inputB\n\n\x08_battlesB\x07\n\x05_seedB\x0e\n\x0c_temperature\"/\n\x05\x43hart\x12&\n\x04rows\x18\x01 \x03(\x0b\x32\x18.metabalance.v1.ChartRow\"+\n\x08\x43hartRow\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x11\n\twin_rates\x18\x02 \x03(\x01\"\xd9\x03\n\x0e\x45stimateResult\x12\'\n\x05score\x18\x01 \x01(\x0b\x32\x18.metabalance.v1.Interval\x12/\n\ritems_in_play\x18\x02 \x01(\x0b\x32\x18.metabalance.v1.Interval\x12+\n\x05items\x18\x03 \x03(\x0b\x32\x1c.metabalance.v1.ItemStanding\x12/\n\ttop_teams\x18\x04 \x03(\x0b\x32\x1c.metabalance.v1.TeamStanding\x12\'\n\tbest_team\x18\x05 \x01(\x0b\x32\x14.metabalance.v1.Team\x12\x30\n\x0e\x62\x65st_team_edge\x18\x06 \x01(\x0b\x32\x18.metabalance.v1.Interval\x12\x13\n\x0btemperature\x18\x07 \x01(\x01\x12\x10\n\x08residual\x18\x08 \x01(\x01\x12\x0f\n\x07\x62\x61ttles\x18\t \x01(\x05\x12\x0f\n\x07\x63rashes\x18\n \x01(\x05\x12/\n\x08\x66\x61ilures\x18\x0b \x01(\x0b\x32\x1d.metabalance.v1.FailureReport\x12\x0c\n\x04seed\x18\x0c \x01(\r\x12,\n\x05\x62uild\x18\r \x01(\x0b\x32\x1d.metabalance.v1.BuildIdentity\"\x8f\x02\n\x0cItemStanding\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x11\n\tpick_rate\x18\x02 \x01(\x01\x12\x34\n\x12pick_rate_interval\x18\x03 \x01(\x0b\x32\x18.metabalance.v1.Interval\x12*\n\x08win_rate\x18\x04 \x01(\x0b\x32\x18.metabalance.v1.Interval\x12+\n\tbest_with\x18\x05 \x01(\x0b\x32\x18.metabalance.v1.Interval\x12.\n\x0c\x62\x65st_without\x18\x06 \x01(\x0b\x32\x18.metabalance.v1.Interval\x12\x0c\n\x04\x64\x65\x61\x64\x18\x07 \x01(\x08\x12\x11\n\tmust_pick\x18\x08 \x01(\x08\"\xb6\x01\n\x0cTeamStanding\x12\"\n\x04team\x18\x01 \x01(\x0b\x32\x14.metabalance.v1.Team\x12+\n\tpick_rate\x18\x02 \x01(\x0b\x32\x18.metabalance.v1.Interval\x12*\n\x08win_rate\x18\x03 \x01(\x0b\x32\x18.metabalance.v1.Interval\x12)\n\x08\x63ounters\x18\x04 \x03(\x0b\x32\x17.metabalance.v1.Counter\"Y\n\x07\x43ounter\x12\"\n\x04team\x18\x01 \x01(\x0b\x32\x14.metabalance.v1.Team\x12*\n\x08win_rate\x18\x02 \x01(\x0b\x32\x18.metabalance.v1.Intervalb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1dmetabalance/v1/estimate.proto\x12\x0emetabalance.v1\x1a\x1cmetabalance/v1/failure.proto\x1a\x19metabalance/v1/game.proto\x1a\x1bmetabalance/v1/source.proto\"\x82\x02\n\x1a\x45stimateEquilibriumRequest\x12\x12\n\nrequest_id\x18\x01 \x01(\t\x12(\n\x06source\x18\x02 \x01(\x0b\x32\x16.metabalance.v1.SourceH\x00\x12&\n\x05\x63hart\x18\x03 \x01(\x0b\x32\x15.metabalance.v1.ChartH\x00\x12\x14\n\x07\x62\x61ttles\x18\x04 \x01(\x05H\x01\x88\x01\x01\x12\x11\n\x04seed\x18\x05 \x01(\rH\x02\x88\x01\x01\x12\x18\n\x0btemperature\x18\x06 \x01(\x01H\x03\x88\x01\x01\x12\r\n\x05pilot\x18\x07 \x01(\tB\x07\n\x05inputB\n\n\x08_battlesB\x07\n\x05_seedB\x0e\n\x0c_temperature\"/\n\x05\x43hart\x12&\n\x04rows\x18\x01 \x03(\x0b\x32\x18.metabalance.v1.ChartRow\"+\n\x08\x43hartRow\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x11\n\twin_rates\x18\x02 \x03(\x01\"\xe8\x03\n\x0e\x45stimateResult\x12\'\n\x05score\x18\x01 \x01(\x0b\x32\x18.metabalance.v1.Interval\x12/\n\ritems_in_play\x18\x02 \x01(\x0b\x32\x18.metabalance.v1.Interval\x12+\n\x05items\x18\x03 \x03(\x0b\x32\x1c.metabalance.v1.ItemStanding\x12/\n\ttop_teams\x18\x04 \x03(\x0b\x32\x1c.metabalance.v1.TeamStanding\x12\'\n\tbest_team\x18\x05 \x01(\x0b\x32\x14.metabalance.v1.Team\x12\x30\n\x0e\x62\x65st_team_edge\x18\x06 \x01(\x0b\x32\x18.metabalance.v1.Interval\x12\x13\n\x0btemperature\x18\x07 \x01(\x01\x12\x10\n\x08residual\x18\x08 \x01(\x01\x12\x0f\n\x07\x62\x61ttles\x18\t \x01(\x05\x12\x0f\n\x07\x63rashes\x18\n \x01(\x05\x12/\n\x08\x66\x61ilures\x18\x0b \x01(\x0b\x32\x1d.metabalance.v1.FailureReport\x12\x0c\n\x04seed\x18\x0c \x01(\r\x12,\n\x05\x62uild\x18\r \x01(\x0b\x32\x1d.metabalance.v1.BuildIdentity\x12\r\n\x05pilot\x18\x0e \x01(\t\"\x8f\x02\n\x0cItemStanding\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x11\n\tpick_rate\x18\x02 \x01(\x01\x12\x34\n\x12pick_rate_interval\x18\x03 \x01(\x0b\x32\x18.metabalance.v1.Interval\x12*\n\x08win_rate\x18\x04 \x01(\x0b\x32\x18.metabalance.v1.Interval\x12+\n\tbest_with\x18\x05 \x01(\x0b\x32\x18.metabalance.v1.Interval\x12.\n\x0c\x62\x65st_without\x18\x06 \x01(\x0b\x32\x18.metabalance.v1.Interval\x12\x0c\n\x04\x64\x65\x61\x64\x18\x07 \x01(\x08\x12\x11\n\tmust_pick\x18\x08 \x01(\x08\"\xb6\x01\n\x0cTeamStanding\x12\"\n\x04team\x18\x01 \x01(\x0b\x32\x14.metabalance.v1.Team\x12+\n\tpick_rate\x18\x02 \x01(\x0b\x32\x18.metabalance.v1.Interval\x12*\n\x08win_rate\x18\x03 \x01(\x0b\x32\x18.metabalance.v1.Interval\x12)\n\x08\x63ounters\x18\x04 \x03(\x0b\x32\x17.metabalance.v1.Counter\"Y\n\x07\x43ounter\x12\"\n\x04team\x18\x01 \x01(\x0b\x32\x14.metabalance.v1.Team\x12*\n\x08win_rate\x18\x02 \x01(\x0b\x32\x18.metabalance.v1.Intervalb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -35,17 +35,17 @@ _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'metabalance.v1.estimate_pb2
 if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
   _globals['_ESTIMATEEQUILIBRIUMREQUEST']._serialized_start=136
-  _globals['_ESTIMATEEQUILIBRIUMREQUEST']._serialized_end=379
-  _globals['_CHART']._serialized_start=381
-  _globals['_CHART']._serialized_end=428
-  _globals['_CHARTROW']._serialized_start=430
-  _globals['_CHARTROW']._serialized_end=473
-  _globals['_ESTIMATERESULT']._serialized_start=476
-  _globals['_ESTIMATERESULT']._serialized_end=949
-  _globals['_ITEMSTANDING']._serialized_start=952
-  _globals['_ITEMSTANDING']._serialized_end=1223
-  _globals['_TEAMSTANDING']._serialized_start=1226
-  _globals['_TEAMSTANDING']._serialized_end=1408
-  _globals['_COUNTER']._serialized_start=1410
-  _globals['_COUNTER']._serialized_end=1499
+  _globals['_ESTIMATEEQUILIBRIUMREQUEST']._serialized_end=394
+  _globals['_CHART']._serialized_start=396
+  _globals['_CHART']._serialized_end=443
+  _globals['_CHARTROW']._serialized_start=445
+  _globals['_CHARTROW']._serialized_end=488
+  _globals['_ESTIMATERESULT']._serialized_start=491
+  _globals['_ESTIMATERESULT']._serialized_end=979
+  _globals['_ITEMSTANDING']._serialized_start=982
+  _globals['_ITEMSTANDING']._serialized_end=1253
+  _globals['_TEAMSTANDING']._serialized_start=1256
+  _globals['_TEAMSTANDING']._serialized_end=1438
+  _globals['_COUNTER']._serialized_start=1440
+  _globals['_COUNTER']._serialized_end=1529
 # @@protoc_insertion_point(module_scope)

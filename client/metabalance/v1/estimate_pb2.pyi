@@ -27,6 +27,7 @@ class EstimateEquilibriumRequest(google.protobuf.message.Message):
     BATTLES_FIELD_NUMBER: builtins.int
     SEED_FIELD_NUMBER: builtins.int
     TEMPERATURE_FIELD_NUMBER: builtins.int
+    PILOT_FIELD_NUMBER: builtins.int
     request_id: builtins.str
     """Up to 200 characters. Sending the same request under the same id again returns the same job."""
     battles: builtins.int
@@ -37,6 +38,8 @@ class EstimateEquilibriumRequest(google.protobuf.message.Message):
     """The gap in win rate at which a team is picked e times less. Absent: 0.03.
     Zero: the exact Nash equilibrium of the highest entropy.
     """
+    pilot: builtins.str
+    """Who decides in the battles: one of the game's own pilots, or a stored agent's id. Empty: the game's default."""
     @property
     def source(self) -> metabalance.v1.source_pb2.Source:
         """A game to play."""
@@ -54,9 +57,10 @@ class EstimateEquilibriumRequest(google.protobuf.message.Message):
         battles: builtins.int | None = ...,
         seed: builtins.int | None = ...,
         temperature: builtins.float | None = ...,
+        pilot: builtins.str = ...,
     ) -> None: ...
     def HasField(self, field_name: typing.Literal["_battles", b"_battles", "_seed", b"_seed", "_temperature", b"_temperature", "battles", b"battles", "chart", b"chart", "input", b"input", "seed", b"seed", "source", b"source", "temperature", b"temperature"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["_battles", b"_battles", "_seed", b"_seed", "_temperature", b"_temperature", "battles", b"battles", "chart", b"chart", "input", b"input", "request_id", b"request_id", "seed", b"seed", "source", b"source", "temperature", b"temperature"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["_battles", b"_battles", "_seed", b"_seed", "_temperature", b"_temperature", "battles", b"battles", "chart", b"chart", "input", b"input", "pilot", b"pilot", "request_id", b"request_id", "seed", b"seed", "source", b"source", "temperature", b"temperature"]) -> None: ...
     @typing.overload
     def WhichOneof(self, oneof_group: typing.Literal["_battles", b"_battles"]) -> typing.Literal["battles"] | None: ...
     @typing.overload
@@ -131,6 +135,7 @@ class EstimateResult(google.protobuf.message.Message):
     FAILURES_FIELD_NUMBER: builtins.int
     SEED_FIELD_NUMBER: builtins.int
     BUILD_FIELD_NUMBER: builtins.int
+    PILOT_FIELD_NUMBER: builtins.int
     temperature: builtins.float
     """The temperature that was used. Zero: exact Nash."""
     residual: builtins.float
@@ -141,6 +146,8 @@ class EstimateResult(google.protobuf.message.Message):
     """How often an engine failed."""
     seed: builtins.int
     """The seed that repeats this result."""
+    pilot: builtins.str
+    """The pilot that the request named, if any."""
     @property
     def score(self) -> metabalance.v1.game_pb2.Interval:
         """The balance score: the entropy of the pick rates over that of an even roster. 1 is even."""
@@ -189,9 +196,10 @@ class EstimateResult(google.protobuf.message.Message):
         failures: metabalance.v1.failure_pb2.FailureReport | None = ...,
         seed: builtins.int = ...,
         build: metabalance.v1.source_pb2.BuildIdentity | None = ...,
+        pilot: builtins.str = ...,
     ) -> None: ...
     def HasField(self, field_name: typing.Literal["best_team", b"best_team", "best_team_edge", b"best_team_edge", "build", b"build", "failures", b"failures", "items_in_play", b"items_in_play", "score", b"score"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["battles", b"battles", "best_team", b"best_team", "best_team_edge", b"best_team_edge", "build", b"build", "crashes", b"crashes", "failures", b"failures", "items", b"items", "items_in_play", b"items_in_play", "residual", b"residual", "score", b"score", "seed", b"seed", "temperature", b"temperature", "top_teams", b"top_teams"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["battles", b"battles", "best_team", b"best_team", "best_team_edge", b"best_team_edge", "build", b"build", "crashes", b"crashes", "failures", b"failures", "items", b"items", "items_in_play", b"items_in_play", "pilot", b"pilot", "residual", b"residual", "score", b"score", "seed", b"seed", "temperature", b"temperature", "top_teams", b"top_teams"]) -> None: ...
 
 global___EstimateResult = EstimateResult
 

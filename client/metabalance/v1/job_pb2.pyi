@@ -15,6 +15,7 @@ import metabalance.v1.estimate_pb2
 import metabalance.v1.failure_pb2
 import metabalance.v1.optimize_pb2
 import metabalance.v1.source_pb2
+import metabalance.v1.train_pb2
 import sys
 import typing
 
@@ -39,6 +40,10 @@ class _JobKindEnumTypeWrapper(google.protobuf.internal.enum_type_wrapper._EnumTy
     """OptimizeMeta."""
     JOB_KIND_CHECK: _JobKind.ValueType  # 3
     """CheckBuild."""
+    JOB_KIND_TRAIN: _JobKind.ValueType  # 4
+    """TrainAgent."""
+    JOB_KIND_EVALUATE: _JobKind.ValueType  # 5
+    """EvaluateAgent."""
 
 class JobKind(_JobKind, metaclass=_JobKindEnumTypeWrapper):
     """The request that started a job."""
@@ -51,6 +56,10 @@ JOB_KIND_OPTIMIZE: JobKind.ValueType  # 2
 """OptimizeMeta."""
 JOB_KIND_CHECK: JobKind.ValueType  # 3
 """CheckBuild."""
+JOB_KIND_TRAIN: JobKind.ValueType  # 4
+"""TrainAgent."""
+JOB_KIND_EVALUATE: JobKind.ValueType  # 5
+"""EvaluateAgent."""
 global___JobKind = JobKind
 
 class _JobState:
@@ -113,6 +122,9 @@ class Job(google.protobuf.message.Message):
     ESTIMATE_FIELD_NUMBER: builtins.int
     OPTIMIZE_FIELD_NUMBER: builtins.int
     CHECK_FIELD_NUMBER: builtins.int
+    TRAIN_FIELD_NUMBER: builtins.int
+    EVALUATE_FIELD_NUMBER: builtins.int
+    AGENT_ID_FIELD_NUMBER: builtins.int
     id: builtins.str
     """Chosen by the server."""
     request_id: builtins.str
@@ -125,6 +137,8 @@ class Job(google.protobuf.message.Message):
     """The seed that repeats it."""
     error: builtins.str
     """Why it is FAILED or INCONCLUSIVE."""
+    agent_id: builtins.str
+    """The agent that a training stores, from its first update on and however the job ends."""
     @property
     def build(self) -> metabalance.v1.source_pb2.BuildIdentity:
         """The build that it plays. Absent for a chart."""
@@ -157,6 +171,14 @@ class Job(google.protobuf.message.Message):
     def check(self) -> metabalance.v1.check_pb2.CheckResult:
         """The result of CheckBuild."""
 
+    @property
+    def train(self) -> metabalance.v1.train_pb2.TrainResult:
+        """The result of TrainAgent."""
+
+    @property
+    def evaluate(self) -> metabalance.v1.train_pb2.EvaluateResult:
+        """The result of EvaluateAgent."""
+
     def __init__(
         self,
         *,
@@ -174,10 +196,13 @@ class Job(google.protobuf.message.Message):
         estimate: metabalance.v1.estimate_pb2.EstimateResult | None = ...,
         optimize: metabalance.v1.optimize_pb2.OptimizeResult | None = ...,
         check: metabalance.v1.check_pb2.CheckResult | None = ...,
+        train: metabalance.v1.train_pb2.TrainResult | None = ...,
+        evaluate: metabalance.v1.train_pb2.EvaluateResult | None = ...,
+        agent_id: builtins.str = ...,
     ) -> None: ...
-    def HasField(self, field_name: typing.Literal["build", b"build", "check", b"check", "create_time", b"create_time", "end_time", b"end_time", "estimate", b"estimate", "failures", b"failures", "optimize", b"optimize", "progress", b"progress", "result", b"result"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["build", b"build", "check", b"check", "create_time", b"create_time", "end_time", b"end_time", "error", b"error", "estimate", b"estimate", "failures", b"failures", "id", b"id", "kind", b"kind", "optimize", b"optimize", "progress", b"progress", "request_id", b"request_id", "result", b"result", "seed", b"seed", "state", b"state"]) -> None: ...
-    def WhichOneof(self, oneof_group: typing.Literal["result", b"result"]) -> typing.Literal["estimate", "optimize", "check"] | None: ...
+    def HasField(self, field_name: typing.Literal["build", b"build", "check", b"check", "create_time", b"create_time", "end_time", b"end_time", "estimate", b"estimate", "evaluate", b"evaluate", "failures", b"failures", "optimize", b"optimize", "progress", b"progress", "result", b"result", "train", b"train"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["agent_id", b"agent_id", "build", b"build", "check", b"check", "create_time", b"create_time", "end_time", b"end_time", "error", b"error", "estimate", b"estimate", "evaluate", b"evaluate", "failures", b"failures", "id", b"id", "kind", b"kind", "optimize", b"optimize", "progress", b"progress", "request_id", b"request_id", "result", b"result", "seed", b"seed", "state", b"state", "train", b"train"]) -> None: ...
+    def WhichOneof(self, oneof_group: typing.Literal["result", b"result"]) -> typing.Literal["estimate", "optimize", "check", "train", "evaluate"] | None: ...
 
 global___Job = Job
 
@@ -190,20 +215,27 @@ class JobProgress(google.protobuf.message.Message):
     PHASE_FIELD_NUMBER: builtins.int
     BATTLES_FIELD_NUMBER: builtins.int
     BUDGET_FIELD_NUMBER: builtins.int
+    LEARNING_FIELD_NUMBER: builtins.int
     phase: builtins.str
     """What it is doing, in words for people."""
     battles: builtins.int
     """The battles played so far."""
     budget: builtins.int
     """The most battles that it may play."""
+    @property
+    def learning(self) -> metabalance.v1.train_pb2.LearningUpdate:
+        """A training's latest update."""
+
     def __init__(
         self,
         *,
         phase: builtins.str = ...,
         battles: builtins.int = ...,
         budget: builtins.int = ...,
+        learning: metabalance.v1.train_pb2.LearningUpdate | None = ...,
     ) -> None: ...
-    def ClearField(self, field_name: typing.Literal["battles", b"battles", "budget", b"budget", "phase", b"phase"]) -> None: ...
+    def HasField(self, field_name: typing.Literal["learning", b"learning"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["battles", b"battles", "budget", b"budget", "learning", b"learning", "phase", b"phase"]) -> None: ...
 
 global___JobProgress = JobProgress
 

@@ -28,19 +28,19 @@ from metabalance.v1 import game_pb2 as metabalance_dot_v1_dot_game__pb2
 from metabalance.v1 import source_pb2 as metabalance_dot_v1_dot_source__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1dmetabalance/v1/optimize.proto\x12\x0emetabalance.v1\x1a\x1dmetabalance/v1/estimate.proto\x1a\x1cmetabalance/v1/failure.proto\x1a\x19metabalance/v1/game.proto\x1a\x1bmetabalance/v1/source.proto\"\xa2\x02\n\x13OptimizeMetaRequest\x12\x12\n\nrequest_id\x18\x01 \x01(\t\x12&\n\x06source\x18\x02 \x01(\x0b\x32\x16.metabalance.v1.Source\x12\x14\n\x07\x62\x61ttles\x18\x03 \x01(\x05H\x00\x88\x01\x01\x12\x11\n\x04seed\x18\x04 \x01(\rH\x01\x88\x01\x01\x12\x18\n\x0btemperature\x18\x05 \x01(\x01H\x02\x88\x01\x01\x12.\n\x06method\x18\x06 \x01(\x0e\x32\x1e.metabalance.v1.OptimizeMethod\x12\r\n\x05locks\x18\x07 \x03(\t\x12\x18\n\x0bmax_changes\x18\x08 \x01(\x05H\x03\x88\x01\x01\x42\n\n\x08_battlesB\x07\n\x05_seedB\x0e\n\x0c_temperatureB\x0e\n\x0c_max_changes\"\xb1\x03\n\x0eOptimizeResult\x12(\n\x06\x62\x65\x66ore\x18\x01 \x01(\x0b\x32\x18.metabalance.v1.Interval\x12\'\n\x05\x61\x66ter\x18\x02 \x01(\x0b\x32\x18.metabalance.v1.Interval\x12\'\n\x07\x63hanges\x18\x03 \x03(\x0b\x32\x16.metabalance.v1.Change\x12\x13\n\x0b\x63hange_size\x18\x04 \x01(\x01\x12\x0e\n\x06reason\x18\x05 \x01(\t\x12\x37\n\x0f\x65stimate_before\x18\x06 \x01(\x0b\x32\x1e.metabalance.v1.EstimateResult\x12\x36\n\x0e\x65stimate_after\x18\x07 \x01(\x0b\x32\x1e.metabalance.v1.EstimateResult\x12\x0f\n\x07\x62\x61ttles\x18\x08 \x01(\x05\x12\x0f\n\x07\x63rashes\x18\t \x01(\x05\x12/\n\x08\x66\x61ilures\x18\n \x01(\x0b\x32\x1d.metabalance.v1.FailureReport\x12\x0c\n\x04seed\x18\x0b \x01(\r\x12,\n\x05\x62uild\x18\x0c \x01(\x0b\x32\x1d.metabalance.v1.BuildIdentity\"<\n\x06\x43hange\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x11\n\told_value\x18\x02 \x01(\x01\x12\x11\n\tnew_value\x18\x03 \x01(\x01*P\n\x0eOptimizeMethod\x12\x1f\n\x1bOPTIMIZE_METHOD_UNSPECIFIED\x10\x00\x12\x1d\n\x19OPTIMIZE_METHOD_SURROGATE\x10\x01\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1dmetabalance/v1/optimize.proto\x12\x0emetabalance.v1\x1a\x1dmetabalance/v1/estimate.proto\x1a\x1cmetabalance/v1/failure.proto\x1a\x19metabalance/v1/game.proto\x1a\x1bmetabalance/v1/source.proto\"\xb1\x02\n\x13OptimizeMetaRequest\x12\x12\n\nrequest_id\x18\x01 \x01(\t\x12&\n\x06source\x18\x02 \x01(\x0b\x32\x16.metabalance.v1.Source\x12\x14\n\x07\x62\x61ttles\x18\x03 \x01(\x05H\x00\x88\x01\x01\x12\x11\n\x04seed\x18\x04 \x01(\rH\x01\x88\x01\x01\x12\x18\n\x0btemperature\x18\x05 \x01(\x01H\x02\x88\x01\x01\x12.\n\x06method\x18\x06 \x01(\x0e\x32\x1e.metabalance.v1.OptimizeMethod\x12\r\n\x05locks\x18\x07 \x03(\t\x12\x18\n\x0bmax_changes\x18\x08 \x01(\x05H\x03\x88\x01\x01\x12\r\n\x05pilot\x18\t \x01(\tB\n\n\x08_battlesB\x07\n\x05_seedB\x0e\n\x0c_temperatureB\x0e\n\x0c_max_changes\"\xc0\x03\n\x0eOptimizeResult\x12(\n\x06\x62\x65\x66ore\x18\x01 \x01(\x0b\x32\x18.metabalance.v1.Interval\x12\'\n\x05\x61\x66ter\x18\x02 \x01(\x0b\x32\x18.metabalance.v1.Interval\x12\'\n\x07\x63hanges\x18\x03 \x03(\x0b\x32\x16.metabalance.v1.Change\x12\x13\n\x0b\x63hange_size\x18\x04 \x01(\x01\x12\x0e\n\x06reason\x18\x05 \x01(\t\x12\x37\n\x0f\x65stimate_before\x18\x06 \x01(\x0b\x32\x1e.metabalance.v1.EstimateResult\x12\x36\n\x0e\x65stimate_after\x18\x07 \x01(\x0b\x32\x1e.metabalance.v1.EstimateResult\x12\x0f\n\x07\x62\x61ttles\x18\x08 \x01(\x05\x12\x0f\n\x07\x63rashes\x18\t \x01(\x05\x12/\n\x08\x66\x61ilures\x18\n \x01(\x0b\x32\x1d.metabalance.v1.FailureReport\x12\x0c\n\x04seed\x18\x0b \x01(\r\x12,\n\x05\x62uild\x18\x0c \x01(\x0b\x32\x1d.metabalance.v1.BuildIdentity\x12\r\n\x05pilot\x18\r \x01(\t\"<\n\x06\x43hange\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x11\n\told_value\x18\x02 \x01(\x01\x12\x11\n\tnew_value\x18\x03 \x01(\x01*P\n\x0eOptimizeMethod\x12\x1f\n\x1bOPTIMIZE_METHOD_UNSPECIFIED\x10\x00\x12\x1d\n\x19OPTIMIZE_METHOD_SURROGATE\x10\x01\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
 _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'metabalance.v1.optimize_pb2', _globals)
 if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
-  _globals['_OPTIMIZEMETHOD']._serialized_start=957
-  _globals['_OPTIMIZEMETHOD']._serialized_end=1037
+  _globals['_OPTIMIZEMETHOD']._serialized_start=987
+  _globals['_OPTIMIZEMETHOD']._serialized_end=1067
   _globals['_OPTIMIZEMETAREQUEST']._serialized_start=167
-  _globals['_OPTIMIZEMETAREQUEST']._serialized_end=457
-  _globals['_OPTIMIZERESULT']._serialized_start=460
-  _globals['_OPTIMIZERESULT']._serialized_end=893
-  _globals['_CHANGE']._serialized_start=895
-  _globals['_CHANGE']._serialized_end=955
+  _globals['_OPTIMIZEMETAREQUEST']._serialized_end=472
+  _globals['_OPTIMIZERESULT']._serialized_start=475
+  _globals['_OPTIMIZERESULT']._serialized_end=923
+  _globals['_CHANGE']._serialized_start=925
+  _globals['_CHANGE']._serialized_end=985
 # @@protoc_insertion_point(module_scope)

@@ -57,6 +57,7 @@ class OptimizeMetaRequest(google.protobuf.message.Message):
     METHOD_FIELD_NUMBER: builtins.int
     LOCKS_FIELD_NUMBER: builtins.int
     MAX_CHANGES_FIELD_NUMBER: builtins.int
+    PILOT_FIELD_NUMBER: builtins.int
     request_id: builtins.str
     """Up to 200 characters. Sending the same request under the same id again returns the same job."""
     battles: builtins.int
@@ -69,6 +70,8 @@ class OptimizeMetaRequest(google.protobuf.message.Message):
     """How to search."""
     max_changes: builtins.int
     """The most parameters to change. Absent: no limit."""
+    pilot: builtins.str
+    """Who decides in the battles: one of the game's own pilots, or a stored agent's id. Empty: the game's default."""
     @property
     def source(self) -> metabalance.v1.source_pb2.Source:
         """The game to balance. It is never edited."""
@@ -88,9 +91,10 @@ class OptimizeMetaRequest(google.protobuf.message.Message):
         method: global___OptimizeMethod.ValueType = ...,
         locks: collections.abc.Iterable[builtins.str] | None = ...,
         max_changes: builtins.int | None = ...,
+        pilot: builtins.str = ...,
     ) -> None: ...
     def HasField(self, field_name: typing.Literal["_battles", b"_battles", "_max_changes", b"_max_changes", "_seed", b"_seed", "_temperature", b"_temperature", "battles", b"battles", "max_changes", b"max_changes", "seed", b"seed", "source", b"source", "temperature", b"temperature"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["_battles", b"_battles", "_max_changes", b"_max_changes", "_seed", b"_seed", "_temperature", b"_temperature", "battles", b"battles", "locks", b"locks", "max_changes", b"max_changes", "method", b"method", "request_id", b"request_id", "seed", b"seed", "source", b"source", "temperature", b"temperature"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["_battles", b"_battles", "_max_changes", b"_max_changes", "_seed", b"_seed", "_temperature", b"_temperature", "battles", b"battles", "locks", b"locks", "max_changes", b"max_changes", "method", b"method", "pilot", b"pilot", "request_id", b"request_id", "seed", b"seed", "source", b"source", "temperature", b"temperature"]) -> None: ...
     @typing.overload
     def WhichOneof(self, oneof_group: typing.Literal["_battles", b"_battles"]) -> typing.Literal["battles"] | None: ...
     @typing.overload
@@ -120,6 +124,7 @@ class OptimizeResult(google.protobuf.message.Message):
     FAILURES_FIELD_NUMBER: builtins.int
     SEED_FIELD_NUMBER: builtins.int
     BUILD_FIELD_NUMBER: builtins.int
+    PILOT_FIELD_NUMBER: builtins.int
     change_size: builtins.float
     """The change's Euclidean length, each parameter scaled to its range."""
     reason: builtins.str
@@ -130,6 +135,8 @@ class OptimizeResult(google.protobuf.message.Message):
     """How often an engine failed."""
     seed: builtins.int
     """The seed that repeats this result."""
+    pilot: builtins.str
+    """The pilot that the request named, if any."""
     @property
     def before(self) -> metabalance.v1.game_pb2.Interval:
         """The balance score of the build as it is."""
@@ -173,9 +180,10 @@ class OptimizeResult(google.protobuf.message.Message):
         failures: metabalance.v1.failure_pb2.FailureReport | None = ...,
         seed: builtins.int = ...,
         build: metabalance.v1.source_pb2.BuildIdentity | None = ...,
+        pilot: builtins.str = ...,
     ) -> None: ...
     def HasField(self, field_name: typing.Literal["after", b"after", "before", b"before", "build", b"build", "estimate_after", b"estimate_after", "estimate_before", b"estimate_before", "failures", b"failures"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["after", b"after", "battles", b"battles", "before", b"before", "build", b"build", "change_size", b"change_size", "changes", b"changes", "crashes", b"crashes", "estimate_after", b"estimate_after", "estimate_before", b"estimate_before", "failures", b"failures", "reason", b"reason", "seed", b"seed"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["after", b"after", "battles", b"battles", "before", b"before", "build", b"build", "change_size", b"change_size", "changes", b"changes", "crashes", b"crashes", "estimate_after", b"estimate_after", "estimate_before", b"estimate_before", "failures", b"failures", "pilot", b"pilot", "reason", b"reason", "seed", b"seed"]) -> None: ...
 
 global___OptimizeResult = OptimizeResult
 

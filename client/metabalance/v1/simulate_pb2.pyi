@@ -25,10 +25,13 @@ class SimulateBattleRequest(google.protobuf.message.Message):
     MATCHUPS_FIELD_NUMBER: builtins.int
     SEED_FIELD_NUMBER: builtins.int
     SUMMARY_ONLY_FIELD_NUMBER: builtins.int
+    PILOT_FIELD_NUMBER: builtins.int
     seed: builtins.int
     """Fixes every battle's seed. Absent: drawn at random, and given in the response."""
     summary_only: builtins.bool
     """Leaves out the outcomes of single battles."""
+    pilot: builtins.str
+    """Who decides in the battles: one of the game's own pilots, or a stored agent's id. Empty: the game's default."""
     @property
     def source(self) -> metabalance.v1.source_pb2.Source:
         """Where to play them."""
@@ -44,16 +47,17 @@ class SimulateBattleRequest(google.protobuf.message.Message):
         matchups: collections.abc.Iterable[global___Matchup] | None = ...,
         seed: builtins.int | None = ...,
         summary_only: builtins.bool = ...,
+        pilot: builtins.str = ...,
     ) -> None: ...
     def HasField(self, field_name: typing.Literal["_seed", b"_seed", "seed", b"seed", "source", b"source"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["_seed", b"_seed", "matchups", b"matchups", "seed", b"seed", "source", b"source", "summary_only", b"summary_only"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["_seed", b"_seed", "matchups", b"matchups", "pilot", b"pilot", "seed", b"seed", "source", b"source", "summary_only", b"summary_only"]) -> None: ...
     def WhichOneof(self, oneof_group: typing.Literal["_seed", b"_seed"]) -> typing.Literal["seed"] | None: ...
 
 global___SimulateBattleRequest = SimulateBattleRequest
 
 @typing.final
 class Matchup(google.protobuf.message.Message):
-    """Two teams, and how they are to meet."""
+    """Two teams or a stage, and how often to play it."""
 
     DESCRIPTOR: google.protobuf.descriptor.Descriptor
 
@@ -77,13 +81,16 @@ class Matchup(google.protobuf.message.Message):
     BATTLES_FIELD_NUMBER: builtins.int
     REPLAY_SEED_FIELD_NUMBER: builtins.int
     PARAMETERS_FIELD_NUMBER: builtins.int
+    STAGE_FIELD_NUMBER: builtins.int
     battles: builtins.int
-    """How many battles to play, each with its own seed. The teams change sides after each."""
+    """How many battles to play, each with its own seed. Teams change sides after each."""
     replay_seed: builtins.int
     """Plays one battle with exactly this seed (1 to 2^31-1), with the first team on the first side."""
+    stage: builtins.str
+    """A stage to play, in place of teams."""
     @property
     def teams(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[metabalance.v1.game_pb2.Team]:
-        """Exactly two teams."""
+        """Exactly two teams, or none on a stage."""
 
     @property
     def parameters(self) -> google.protobuf.internal.containers.ScalarMap[builtins.str, builtins.float]:
@@ -96,9 +103,10 @@ class Matchup(google.protobuf.message.Message):
         battles: builtins.int = ...,
         replay_seed: builtins.int = ...,
         parameters: collections.abc.Mapping[builtins.str, builtins.float] | None = ...,
+        stage: builtins.str = ...,
     ) -> None: ...
     def HasField(self, field_name: typing.Literal["battles", b"battles", "plan", b"plan", "replay_seed", b"replay_seed"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["battles", b"battles", "parameters", b"parameters", "plan", b"plan", "replay_seed", b"replay_seed", "teams", b"teams"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["battles", b"battles", "parameters", b"parameters", "plan", b"plan", "replay_seed", b"replay_seed", "stage", b"stage", "teams", b"teams"]) -> None: ...
     def WhichOneof(self, oneof_group: typing.Literal["plan", b"plan"]) -> typing.Literal["battles", "replay_seed"] | None: ...
 
 global___Matchup = Matchup
@@ -115,12 +123,15 @@ class SimulateBattleResponse(google.protobuf.message.Message):
     FAILURES_FIELD_NUMBER: builtins.int
     SEED_FIELD_NUMBER: builtins.int
     BUILD_FIELD_NUMBER: builtins.int
+    PILOT_FIELD_NUMBER: builtins.int
     battles: builtins.int
     """How many battles were played."""
     crashes: builtins.int
     """How often an engine failed."""
     seed: builtins.int
     """The seed that repeats this result."""
+    pilot: builtins.str
+    """The pilot that the request named, if any."""
     @property
     def matchups(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___MatchupResult]:
         """In the request's order."""
@@ -142,15 +153,16 @@ class SimulateBattleResponse(google.protobuf.message.Message):
         failures: metabalance.v1.failure_pb2.FailureReport | None = ...,
         seed: builtins.int = ...,
         build: metabalance.v1.source_pb2.BuildIdentity | None = ...,
+        pilot: builtins.str = ...,
     ) -> None: ...
     def HasField(self, field_name: typing.Literal["build", b"build", "failures", b"failures"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["battles", b"battles", "build", b"build", "crashes", b"crashes", "failures", b"failures", "matchups", b"matchups", "seed", b"seed"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["battles", b"battles", "build", b"build", "crashes", b"crashes", "failures", b"failures", "matchups", b"matchups", "pilot", b"pilot", "seed", b"seed"]) -> None: ...
 
 global___SimulateBattleResponse = SimulateBattleResponse
 
 @typing.final
 class MatchupResult(google.protobuf.message.Message):
-    """One matchup's battles, seen from its first team."""
+    """One matchup's battles, seen from its first team, or from the players' side of its stage."""
 
     DESCRIPTOR: google.protobuf.descriptor.Descriptor
 
@@ -161,21 +173,26 @@ class MatchupResult(google.protobuf.message.Message):
     LOSSES_FIELD_NUMBER: builtins.int
     UNFINISHED_FIELD_NUMBER: builtins.int
     OUTCOMES_FIELD_NUMBER: builtins.int
+    STAGE_FIELD_NUMBER: builtins.int
     wins: builtins.int
-    """Battles in which the first team's payoff was the higher."""
+    """Battles in which the first team's payoff was the higher, or the players' was above 0."""
     draws: builtins.int
-    """Battles with equal payoffs."""
+    """Battles with equal payoffs, or in which the players' was 0."""
     losses: builtins.int
-    """Battles in which the first team's payoff was the lower."""
+    """Battles in which the first team's payoff was the lower, or the players' was below 0."""
     unfinished: builtins.int
     """Battles that no engine could finish."""
+    stage: builtins.str
+    """The stage, as requested."""
     @property
     def teams(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[metabalance.v1.game_pb2.Team]:
         """The two teams, as requested."""
 
     @property
     def win_rate(self) -> metabalance.v1.game_pb2.Interval:
-        """A draw counts half. The interval allows for any outcome of the unfinished battles."""
+        """Between teams a draw counts half, and on a stage nothing.
+        The interval allows for any outcome of the unfinished battles.
+        """
 
     @property
     def outcomes(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___BattleOutcome]:
@@ -191,9 +208,10 @@ class MatchupResult(google.protobuf.message.Message):
         losses: builtins.int = ...,
         unfinished: builtins.int = ...,
         outcomes: collections.abc.Iterable[global___BattleOutcome] | None = ...,
+        stage: builtins.str = ...,
     ) -> None: ...
     def HasField(self, field_name: typing.Literal["win_rate", b"win_rate"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["draws", b"draws", "losses", b"losses", "outcomes", b"outcomes", "teams", b"teams", "unfinished", b"unfinished", "win_rate", b"win_rate", "wins", b"wins"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["draws", b"draws", "losses", b"losses", "outcomes", b"outcomes", "stage", b"stage", "teams", b"teams", "unfinished", b"unfinished", "win_rate", b"win_rate", "wins", b"wins"]) -> None: ...
 
 global___MatchupResult = MatchupResult
 

@@ -48,7 +48,9 @@ class Source(google.protobuf.message.Message):
     """How long to wait for `build` to connect, up to 600. Zero: it must be connected already."""
     @property
     def options(self) -> google.protobuf.internal.containers.ScalarMap[builtins.str, builtins.int]:
-        """The built-in game's options. "creatures" has roster_size, team_size and roster_seed."""
+        """The built-in game's options. "creatures" has roster_size, team_size and roster_seed.
+        "party" has content_seed and revision.
+        """
 
     def __init__(
         self,
