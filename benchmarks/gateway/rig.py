@@ -15,7 +15,7 @@ import psutil
 from metabalance import Client
 from metabalance.manifest import build_id
 from metabalance.v1.game_pb2 import Manifest
-from metabalance_engine.lines import read_manifest
+from metabalance_engine.manifest_line import read_manifest
 from metabalance_server.gateway.simulator import GatewaySimulator
 from metabalance_solvers.game import MAX_SEED, Battles, Game
 from tests.processes import Command, Processes, Server, wait_until

@@ -19,7 +19,7 @@ from benchmarks.gateway.rig import Rig, Stopwatch, describe_cpu, jittered_battle
 from metabalance.v1.game_pb2 import Team
 from metabalance.v1.simulate_pb2 import BattleOutcome, Matchup, SimulateBattleRequest
 from metabalance.v1.source_pb2 import Source
-from metabalance_server.gateway.simulator import game_of
+from metabalance_server.gateway.games import game_of
 
 _BATCHES, _BATCH = 20, 10_000
 

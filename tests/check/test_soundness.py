@@ -11,7 +11,7 @@ import pytest
 from metabalance.v1 import check_pb2, game_pb2
 from metabalance_engine.sdk import Battle
 from metabalance_server.check.run import Check
-from metabalance_server.gateway.simulator import game_of
+from metabalance_server.gateway.games import game_of
 from metabalance_server.workers.meter import CountingSimulator
 from metabalance_solvers.game import Outcomes
 from tests.check import faulty

@@ -9,7 +9,7 @@ from google.protobuf.json_format import ParseDict
 from metabalance.v1.game_pb2 import Manifest
 from metabalance_server.gateway.bias import BiasWatch
 from metabalance_server.gateway.errors import InconclusiveError
-from metabalance_server.gateway.simulator import game_of
+from metabalance_server.gateway.games import game_of
 from metabalance_server.gateway.traits import Traits
 from tests.gateway import engine
 from tests.gateway.rig import assert_true_outcomes, random_battles

@@ -25,7 +25,7 @@ _sym_db = _symbol_database.Default()
 from metabalance.v1 import game_pb2 as metabalance_dot_v1_dot_game__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1cmetabalance/v1/failure.proto\x12\x0emetabalance.v1\x1a\x19metabalance/v1/game.proto\"\x88\x01\n\rEngineFailure\x12)\n\x04kind\x18\x01 \x01(\x0e\x32\x1b.metabalance.v1.FailureKind\x12\x0f\n\x07message\x18\x02 \x01(\t\x12\x18\n\x0b\x65xit_status\x18\x03 \x01(\x03H\x00\x88\x01\x01\x12\x11\n\tlog_lines\x18\x04 \x03(\tB\x0e\n\x0c_exit_status\"\xa1\x02\n\x0c\x46\x61iledBattle\x12\x0c\n\x04seed\x18\x01 \x01(\x05\x12#\n\x05teams\x18\x02 \x03(\x0b\x32\x14.metabalance.v1.Team\x12@\n\nparameters\x18\x03 \x03(\x0b\x32,.metabalance.v1.FailedBattle.ParametersEntry\x12.\n\x07\x66\x61ilure\x18\x04 \x01(\x0b\x32\x1d.metabalance.v1.EngineFailure\x12\x10\n\x08\x61ttempts\x18\x05 \x01(\x05\x12\x0f\n\x07\x64ropped\x18\x06 \x01(\x08\x12\x16\n\x0ereplay_command\x18\x07 \x01(\t\x1a\x31\n\x0fParametersEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x01:\x02\x38\x01\"\x97\x01\n\rFailureReport\x12\x0f\n\x07\x63rashes\x18\x01 \x01(\x05\x12\x17\n\x0f\x64ropped_battles\x18\x02 \x01(\x05\x12\x34\n\x0e\x66\x61iled_battles\x18\x03 \x03(\x0b\x32\x1c.metabalance.v1.FailedBattle\x12\x14\n\x0cinconclusive\x18\x04 \x01(\t\x12\x10\n\x08suspects\x18\x05 \x03(\t*\xad\x01\n\x0b\x46\x61ilureKind\x12\x1c\n\x18\x46\x41ILURE_KIND_UNSPECIFIED\x10\x00\x12\x16\n\x12\x46\x41ILURE_KIND_CRASH\x10\x01\x12\x17\n\x13\x46\x41ILURE_KIND_FREEZE\x10\x02\x12\x1b\n\x17\x46\x41ILURE_KIND_DISCONNECT\x10\x03\x12\x1a\n\x16\x46\x41ILURE_KIND_MALFORMED\x10\x04\x12\x16\n\x12\x46\x41ILURE_KIND_START\x10\x05\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1cmetabalance/v1/failure.proto\x12\x0emetabalance.v1\x1a\x19metabalance/v1/game.proto\"\x88\x01\n\rEngineFailure\x12)\n\x04kind\x18\x01 \x01(\x0e\x32\x1b.metabalance.v1.FailureKind\x12\x0f\n\x07message\x18\x02 \x01(\t\x12\x18\n\x0b\x65xit_status\x18\x03 \x01(\x03H\x00\x88\x01\x01\x12\x11\n\tlog_lines\x18\x04 \x03(\tB\x0e\n\x0c_exit_status\"\xd5\x02\n\x0c\x46\x61iledBattle\x12\x0c\n\x04seed\x18\x01 \x01(\x05\x12#\n\x05teams\x18\x02 \x03(\x0b\x32\x14.metabalance.v1.Team\x12@\n\nparameters\x18\x03 \x03(\x0b\x32,.metabalance.v1.FailedBattle.ParametersEntry\x12.\n\x07\x66\x61ilure\x18\x04 \x01(\x0b\x32\x1d.metabalance.v1.EngineFailure\x12\x10\n\x08\x61ttempts\x18\x05 \x01(\x05\x12\x0f\n\x07\x64ropped\x18\x06 \x01(\x08\x12\x16\n\x0ereplay_command\x18\x07 \x01(\t\x12\r\n\x05stage\x18\x08 \x01(\t\x12\r\n\x05pilot\x18\t \x01(\t\x12\x14\n\x0creplay_input\x18\n \x01(\t\x1a\x31\n\x0fParametersEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x01:\x02\x38\x01\"\x97\x01\n\rFailureReport\x12\x0f\n\x07\x63rashes\x18\x01 \x01(\x05\x12\x17\n\x0f\x64ropped_battles\x18\x02 \x01(\x05\x12\x34\n\x0e\x66\x61iled_battles\x18\x03 \x03(\x0b\x32\x1c.metabalance.v1.FailedBattle\x12\x14\n\x0cinconclusive\x18\x04 \x01(\t\x12\x10\n\x08suspects\x18\x05 \x03(\t*\xad\x01\n\x0b\x46\x61ilureKind\x12\x1c\n\x18\x46\x41ILURE_KIND_UNSPECIFIED\x10\x00\x12\x16\n\x12\x46\x41ILURE_KIND_CRASH\x10\x01\x12\x17\n\x13\x46\x41ILURE_KIND_FREEZE\x10\x02\x12\x1b\n\x17\x46\x41ILURE_KIND_DISCONNECT\x10\x03\x12\x1a\n\x16\x46\x41ILURE_KIND_MALFORMED\x10\x04\x12\x16\n\x12\x46\x41ILURE_KIND_START\x10\x05\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -34,14 +34,14 @@ if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
   _globals['_FAILEDBATTLE_PARAMETERSENTRY']._loaded_options = None
   _globals['_FAILEDBATTLE_PARAMETERSENTRY']._serialized_options = b'8\001'
-  _globals['_FAILUREKIND']._serialized_start=661
-  _globals['_FAILUREKIND']._serialized_end=834
+  _globals['_FAILUREKIND']._serialized_start=713
+  _globals['_FAILUREKIND']._serialized_end=886
   _globals['_ENGINEFAILURE']._serialized_start=76
   _globals['_ENGINEFAILURE']._serialized_end=212
   _globals['_FAILEDBATTLE']._serialized_start=215
-  _globals['_FAILEDBATTLE']._serialized_end=504
-  _globals['_FAILEDBATTLE_PARAMETERSENTRY']._serialized_start=455
-  _globals['_FAILEDBATTLE_PARAMETERSENTRY']._serialized_end=504
-  _globals['_FAILUREREPORT']._serialized_start=507
-  _globals['_FAILUREREPORT']._serialized_end=658
+  _globals['_FAILEDBATTLE']._serialized_end=556
+  _globals['_FAILEDBATTLE_PARAMETERSENTRY']._serialized_start=507
+  _globals['_FAILEDBATTLE_PARAMETERSENTRY']._serialized_end=556
+  _globals['_FAILUREREPORT']._serialized_start=559
+  _globals['_FAILUREREPORT']._serialized_end=710
 # @@protoc_insertion_point(module_scope)

@@ -119,17 +119,30 @@ class FailedBattle(google.protobuf.message.Message):
     ATTEMPTS_FIELD_NUMBER: builtins.int
     DROPPED_FIELD_NUMBER: builtins.int
     REPLAY_COMMAND_FIELD_NUMBER: builtins.int
+    STAGE_FIELD_NUMBER: builtins.int
+    PILOT_FIELD_NUMBER: builtins.int
+    REPLAY_INPUT_FIELD_NUMBER: builtins.int
     seed: builtins.int
     """The battle's own seed, as the engine was sent it."""
     attempts: builtins.int
     """How many times it failed."""
     dropped: builtins.bool
-    """True: it failed every time and is left out of the result. False: it was queued for a replay."""
+    """True: it failed every time and is left out of the result. False: it was queued for a replay or,
+    if it was played decision by decision, handed back to its job as failed.
+    """
     replay_command: builtins.str
     """A command that plays this battle again, on the machine that has the engine."""
+    stage: builtins.str
+    """Its stage. Empty: it was team against team."""
+    pilot: builtins.str
+    """Which of the game's own pilots played it. Empty: the default one, or an agent."""
+    replay_input: builtins.str
+    """If it was played decision by decision: the lines that repeat those decisions when given to the
+    engine as its input. The replay command leaves them to the game's own pilot.
+    """
     @property
     def teams(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[metabalance.v1.game_pb2.Team]:
-        """The two sides."""
+        """The two sides. Empty: it was on a stage."""
 
     @property
     def parameters(self) -> google.protobuf.internal.containers.ScalarMap[builtins.str, builtins.float]:
@@ -149,9 +162,12 @@ class FailedBattle(google.protobuf.message.Message):
         attempts: builtins.int = ...,
         dropped: builtins.bool = ...,
         replay_command: builtins.str = ...,
+        stage: builtins.str = ...,
+        pilot: builtins.str = ...,
+        replay_input: builtins.str = ...,
     ) -> None: ...
     def HasField(self, field_name: typing.Literal["failure", b"failure"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["attempts", b"attempts", "dropped", b"dropped", "failure", b"failure", "parameters", b"parameters", "replay_command", b"replay_command", "seed", b"seed", "teams", b"teams"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["attempts", b"attempts", "dropped", b"dropped", "failure", b"failure", "parameters", b"parameters", "pilot", b"pilot", "replay_command", b"replay_command", "replay_input", b"replay_input", "seed", b"seed", "stage", b"stage", "teams", b"teams"]) -> None: ...
 
 global___FailedBattle = FailedBattle
 
@@ -178,7 +194,7 @@ class FailureReport(google.protobuf.message.Message):
 
     @property
     def suspects(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.str]:
-        """The items and parameters that the failures are tied to, the most likely first."""
+        """The items, stages and parameters that the failures are tied to, the most likely first."""
 
     def __init__(
         self,

@@ -23,6 +23,9 @@ class Manifest(google.protobuf.message.Message):
     ITEMS_FIELD_NUMBER: builtins.int
     TEAM_SIZE_FIELD_NUMBER: builtins.int
     PARAMETERS_FIELD_NUMBER: builtins.int
+    STAGES_FIELD_NUMBER: builtins.int
+    PILOTS_FIELD_NUMBER: builtins.int
+    DECISIONS_FIELD_NUMBER: builtins.int
     game: builtins.str
     """The game's name."""
     build: builtins.str
@@ -31,11 +34,23 @@ class Manifest(google.protobuf.message.Message):
     """How many distinct items one side brings."""
     @property
     def items(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.str]:
-        """What players pick: heroes, weapons or creatures."""
+        """What players pick: heroes, weapons or creatures. Empty: the game has only stages."""
 
     @property
     def parameters(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___Parameter]:
         """The numbers that designers may change."""
+
+    @property
+    def stages(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.str]:
+        """Fights against the game's own enemies."""
+
+    @property
+    def pilots(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.str]:
+        """The game's own pilots, its default first. Empty: it has just one, with no name."""
+
+    @property
+    def decisions(self) -> global___Decisions:
+        """How its battles are played one decision at a time. Absent: it plays only whole battles."""
 
     def __init__(
         self,
@@ -45,10 +60,155 @@ class Manifest(google.protobuf.message.Message):
         items: collections.abc.Iterable[builtins.str] | None = ...,
         team_size: builtins.int = ...,
         parameters: collections.abc.Iterable[global___Parameter] | None = ...,
+        stages: collections.abc.Iterable[builtins.str] | None = ...,
+        pilots: collections.abc.Iterable[builtins.str] | None = ...,
+        decisions: global___Decisions | None = ...,
     ) -> None: ...
-    def ClearField(self, field_name: typing.Literal["build", b"build", "game", b"game", "items", b"items", "parameters", b"parameters", "team_size", b"team_size"]) -> None: ...
+    def HasField(self, field_name: typing.Literal["decisions", b"decisions"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["build", b"build", "decisions", b"decisions", "game", b"game", "items", b"items", "parameters", b"parameters", "pilots", b"pilots", "stages", b"stages", "team_size", b"team_size"]) -> None: ...
 
 global___Manifest = Manifest
+
+@typing.final
+class Decisions(google.protobuf.message.Message):
+    """What an agent sees and does in a battle."""
+
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    @typing.final
+    class Feature(google.protobuf.message.Message):
+        """One observed value."""
+
+        DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+        NAME_FIELD_NUMBER: builtins.int
+        MIN_FIELD_NUMBER: builtins.int
+        MAX_FIELD_NUMBER: builtins.int
+        name: builtins.str
+        """Unique within the globals, or within its table."""
+        min: builtins.float
+        """The lowest value that it should take. Absent: there is none."""
+        max: builtins.float
+        """The highest value that it should take. Absent: there is none."""
+        def __init__(
+            self,
+            *,
+            name: builtins.str = ...,
+            min: builtins.float | None = ...,
+            max: builtins.float | None = ...,
+        ) -> None: ...
+        def HasField(self, field_name: typing.Literal["_max", b"_max", "_min", b"_min", "max", b"max", "min", b"min"]) -> builtins.bool: ...
+        def ClearField(self, field_name: typing.Literal["_max", b"_max", "_min", b"_min", "max", b"max", "min", b"min", "name", b"name"]) -> None: ...
+        @typing.overload
+        def WhichOneof(self, oneof_group: typing.Literal["_max", b"_max"]) -> typing.Literal["max"] | None: ...
+        @typing.overload
+        def WhichOneof(self, oneof_group: typing.Literal["_min", b"_min"]) -> typing.Literal["min"] | None: ...
+
+    @typing.final
+    class Table(google.protobuf.message.Message):
+        """A list of like things, such as enemies or skills."""
+
+        DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+        NAME_FIELD_NUMBER: builtins.int
+        MAX_ROWS_FIELD_NUMBER: builtins.int
+        FEATURES_FIELD_NUMBER: builtins.int
+        name: builtins.str
+        """Unique among the tables."""
+        max_rows: builtins.int
+        """The most rows that it ever holds."""
+        @property
+        def features(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___Decisions.Feature]:
+            """The values of each row."""
+
+        def __init__(
+            self,
+            *,
+            name: builtins.str = ...,
+            max_rows: builtins.int = ...,
+            features: collections.abc.Iterable[global___Decisions.Feature] | None = ...,
+        ) -> None: ...
+        def ClearField(self, field_name: typing.Literal["features", b"features", "max_rows", b"max_rows", "name", b"name"]) -> None: ...
+
+    @typing.final
+    class Choice(google.protobuf.message.Message):
+        """One part of an action, which points at a row."""
+
+        DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+        NAME_FIELD_NUMBER: builtins.int
+        TABLE_FIELD_NUMBER: builtins.int
+        AFTER_FIELD_NUMBER: builtins.int
+        name: builtins.str
+        """Unique among the choices."""
+        table: builtins.str
+        """The table whose row it picks."""
+        after: builtins.str
+        """An earlier choice on whose pick the allowed rows depend. Empty: none."""
+        def __init__(
+            self,
+            *,
+            name: builtins.str = ...,
+            table: builtins.str = ...,
+            after: builtins.str = ...,
+        ) -> None: ...
+        def ClearField(self, field_name: typing.Literal["after", b"after", "name", b"name", "table", b"table"]) -> None: ...
+
+    @typing.final
+    class Signal(google.protobuf.message.Message):
+        """Something that befalls a side, and may be rewarded."""
+
+        DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+        NAME_FIELD_NUMBER: builtins.int
+        WEIGHT_FIELD_NUMBER: builtins.int
+        name: builtins.str
+        """Unique among the signals."""
+        weight: builtins.float
+        """Its worth as a reward, unless a request says otherwise."""
+        def __init__(
+            self,
+            *,
+            name: builtins.str = ...,
+            weight: builtins.float = ...,
+        ) -> None: ...
+        def ClearField(self, field_name: typing.Literal["name", b"name", "weight", b"weight"]) -> None: ...
+
+    CONCURRENT_BATTLES_FIELD_NUMBER: builtins.int
+    GLOBALS_FIELD_NUMBER: builtins.int
+    TABLES_FIELD_NUMBER: builtins.int
+    CHOICES_FIELD_NUMBER: builtins.int
+    SIGNALS_FIELD_NUMBER: builtins.int
+    concurrent_battles: builtins.int
+    """How many battles one engine process can hold open."""
+    @property
+    def globals(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___Decisions.Feature]:
+        """The values that belong to no table."""
+
+    @property
+    def tables(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___Decisions.Table]:
+        """The observation's tables."""
+
+    @property
+    def choices(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___Decisions.Choice]:
+        """The parts of an action, in the order in which they are picked."""
+
+    @property
+    def signals(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___Decisions.Signal]:
+        """What the engine reports between steps."""
+
+    def __init__(
+        self,
+        *,
+        concurrent_battles: builtins.int = ...,
+        globals: collections.abc.Iterable[global___Decisions.Feature] | None = ...,
+        tables: collections.abc.Iterable[global___Decisions.Table] | None = ...,
+        choices: collections.abc.Iterable[global___Decisions.Choice] | None = ...,
+        signals: collections.abc.Iterable[global___Decisions.Signal] | None = ...,
+    ) -> None: ...
+    def ClearField(self, field_name: typing.Literal["choices", b"choices", "concurrent_battles", b"concurrent_battles", "globals", b"globals", "signals", b"signals", "tables", b"tables"]) -> None: ...
+
+global___Decisions = Decisions
 
 @typing.final
 class Parameter(google.protobuf.message.Message):

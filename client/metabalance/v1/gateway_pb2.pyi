@@ -109,7 +109,7 @@ class ConnectedEngine(google.protobuf.message.Message):
     name: builtins.str
     """Its machine, and which copy it is there."""
     busy: builtins.bool
-    """Whether it owes results."""
+    """Whether it owes results, or holds a battle open."""
     battles: builtins.int
     """Battles answered since it attached."""
     battles_per_second: builtins.float
@@ -135,22 +135,103 @@ class PackedBattles(google.protobuf.message.Message):
     SEEDS_FIELD_NUMBER: builtins.int
     TEAMS_FIELD_NUMBER: builtins.int
     VALUES_FIELD_NUMBER: builtins.int
+    STAGES_FIELD_NUMBER: builtins.int
+    PILOT_FIELD_NUMBER: builtins.int
     seeds: builtins.bytes
     """int32 [battle]."""
     teams: builtins.bytes
-    """int32 [battle, side, slot]: item indices."""
+    """int32 [battle, side, slot]: item indices. Empty: the battles are on stages."""
     values: builtins.bytes
     """float64 [battle, parameter], or [parameter] for all. Empty: the build's own values."""
+    stages: builtins.bytes
+    """int32 [battle]: stage indices. Empty: team against team."""
+    pilot: builtins.str
+    """Which of the game's own pilots plays whole battles. Empty: its default."""
     def __init__(
         self,
         *,
         seeds: builtins.bytes = ...,
         teams: builtins.bytes = ...,
         values: builtins.bytes = ...,
+        stages: builtins.bytes = ...,
+        pilot: builtins.str = ...,
     ) -> None: ...
-    def ClearField(self, field_name: typing.Literal["seeds", b"seeds", "teams", b"teams", "values", b"values"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["pilot", b"pilot", "seeds", b"seeds", "stages", b"stages", "teams", b"teams", "values", b"values"]) -> None: ...
 
 global___PackedBattles = PackedBattles
+
+@typing.final
+class Moves(google.protobuf.message.Message):
+    """Orders for battles that are played decision by decision, carried out in the order of the fields.
+    Each start and each action earns one step.
+    """
+
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    ABANDONED_FIELD_NUMBER: builtins.int
+    ACTING_FIELD_NUMBER: builtins.int
+    PICKS_FIELD_NUMBER: builtins.int
+    STARTING_FIELD_NUMBER: builtins.int
+    BATTLES_FIELD_NUMBER: builtins.int
+    picks: builtins.bytes
+    """Little-endian int32 [acting battle, choice]: a row of the choice's table, or -1."""
+    @property
+    def abandoned(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.int]:
+        """Battles that wait for an action, and are given up."""
+
+    @property
+    def acting(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.int]:
+        """Battles that wait for an action, and get one."""
+
+    @property
+    def starting(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.int]:
+        """The numbers of new battles."""
+
+    @property
+    def battles(self) -> global___PackedBattles:
+        """The new battles."""
+
+    def __init__(
+        self,
+        *,
+        abandoned: collections.abc.Iterable[builtins.int] | None = ...,
+        acting: collections.abc.Iterable[builtins.int] | None = ...,
+        picks: builtins.bytes = ...,
+        starting: collections.abc.Iterable[builtins.int] | None = ...,
+        battles: global___PackedBattles | None = ...,
+    ) -> None: ...
+    def HasField(self, field_name: typing.Literal["battles", b"battles"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["abandoned", b"abandoned", "acting", b"acting", "battles", b"battles", "picks", b"picks", "starting", b"starting"]) -> None: ...
+
+global___Moves = Moves
+
+@typing.final
+class PackedSteps(google.protobuf.message.Message):
+    """The next news of some battles."""
+
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    NUMBERS_FIELD_NUMBER: builtins.int
+    RECORDS_FIELD_NUMBER: builtins.int
+    records: builtins.bytes
+    """One little-endian record for each, unpadded: uint8 status (0 deciding, 1 ended, 2 cut short,
+    3 failed); uint8 side; float64 [2] payoffs; int32 [table] row counts; float32 [signal];
+    float32 globals, then each table's [max_rows, feature]; and for each choice uint8
+    [max_rows of the choice that it comes after, or 1; its own max_rows], where 1 is allowed.
+    """
+    @property
+    def numbers(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.int]:
+        """The numbers that they were started under."""
+
+    def __init__(
+        self,
+        *,
+        numbers: collections.abc.Iterable[builtins.int] | None = ...,
+        records: builtins.bytes = ...,
+    ) -> None: ...
+    def ClearField(self, field_name: typing.Literal["numbers", b"numbers", "records", b"records"]) -> None: ...
+
+global___PackedSteps = PackedSteps
 
 @typing.final
 class PackedOutcomes(google.protobuf.message.Message):
@@ -270,6 +351,7 @@ class AttachEngineRequest(google.protobuf.message.Message):
 
         FAILURE_FIELD_NUMBER: builtins.int
         SUSPECTS_FIELD_NUMBER: builtins.int
+        OPEN_SUSPECTS_FIELD_NUMBER: builtins.int
         @property
         def failure(self) -> metabalance.v1.failure_pb2.EngineFailure:
             """Why. Absent: it was stopped on purpose."""
@@ -278,18 +360,24 @@ class AttachEngineRequest(google.protobuf.message.Message):
         def suspects(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.int]:
             """Numbers of the unanswered battles on the oldest line that it had not finished."""
 
+        @property
+        def open_suspects(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.int]:
+            """The same, if that line held starts or actions."""
+
         def __init__(
             self,
             *,
             failure: metabalance.v1.failure_pb2.EngineFailure | None = ...,
             suspects: collections.abc.Iterable[builtins.int] | None = ...,
+            open_suspects: collections.abc.Iterable[builtins.int] | None = ...,
         ) -> None: ...
         def HasField(self, field_name: typing.Literal["failure", b"failure"]) -> builtins.bool: ...
-        def ClearField(self, field_name: typing.Literal["failure", b"failure", "suspects", b"suspects"]) -> None: ...
+        def ClearField(self, field_name: typing.Literal["failure", b"failure", "open_suspects", b"open_suspects", "suspects", b"suspects"]) -> None: ...
 
     HELLO_FIELD_NUMBER: builtins.int
     ANSWERS_FIELD_NUMBER: builtins.int
     GOODBYE_FIELD_NUMBER: builtins.int
+    STEPS_FIELD_NUMBER: builtins.int
     @property
     def hello(self) -> global___AttachEngineRequest.Hello:
         """Introduces the engine."""
@@ -302,16 +390,21 @@ class AttachEngineRequest(google.protobuf.message.Message):
     def goodbye(self) -> global___AttachEngineRequest.Goodbye:
         """It is gone."""
 
+    @property
+    def steps(self) -> global___PackedSteps:
+        """Steps of its open battles."""
+
     def __init__(
         self,
         *,
         hello: global___AttachEngineRequest.Hello | None = ...,
         answers: global___AttachEngineRequest.Answers | None = ...,
         goodbye: global___AttachEngineRequest.Goodbye | None = ...,
+        steps: global___PackedSteps | None = ...,
     ) -> None: ...
-    def HasField(self, field_name: typing.Literal["answers", b"answers", "event", b"event", "goodbye", b"goodbye", "hello", b"hello"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["answers", b"answers", "event", b"event", "goodbye", b"goodbye", "hello", b"hello"]) -> None: ...
-    def WhichOneof(self, oneof_group: typing.Literal["event", b"event"]) -> typing.Literal["hello", "answers", "goodbye"] | None: ...
+    def HasField(self, field_name: typing.Literal["answers", b"answers", "event", b"event", "goodbye", b"goodbye", "hello", b"hello", "steps", b"steps"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["answers", b"answers", "event", b"event", "goodbye", b"goodbye", "hello", b"hello", "steps", b"steps"]) -> None: ...
+    def WhichOneof(self, oneof_group: typing.Literal["event", b"event"]) -> typing.Literal["hello", "answers", "goodbye", "steps"] | None: ...
 
 global___AttachEngineRequest = AttachEngineRequest
 
@@ -323,20 +416,26 @@ class AttachEngineResponse(google.protobuf.message.Message):
 
     BATTLES_FIELD_NUMBER: builtins.int
     ONE_PER_LINE_FIELD_NUMBER: builtins.int
+    MOVES_FIELD_NUMBER: builtins.int
     one_per_line: builtins.bool
     """Put each battle on a line of its own, so that a failure points at one battle."""
     @property
     def battles(self) -> global___PackedBattles:
         """Battles to play."""
 
+    @property
+    def moves(self) -> global___Moves:
+        """Orders for open battles, in place of battles to play."""
+
     def __init__(
         self,
         *,
         battles: global___PackedBattles | None = ...,
         one_per_line: builtins.bool = ...,
+        moves: global___Moves | None = ...,
     ) -> None: ...
-    def HasField(self, field_name: typing.Literal["battles", b"battles"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["battles", b"battles", "one_per_line", b"one_per_line"]) -> None: ...
+    def HasField(self, field_name: typing.Literal["battles", b"battles", "moves", b"moves"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["battles", b"battles", "moves", b"moves", "one_per_line", b"one_per_line"]) -> None: ...
 
 global___AttachEngineResponse = AttachEngineResponse
 
@@ -492,3 +591,58 @@ class PlayBattlesResponse(google.protobuf.message.Message):
     def ClearField(self, field_name: typing.Literal["incident", b"incident", "outcomes", b"outcomes"]) -> None: ...
 
 global___PlayBattlesResponse = PlayBattlesResponse
+
+@typing.final
+class PlayDecisionsRequest(google.protobuf.message.Message):
+    """From a job that makes its own decisions to the gateway."""
+
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    HELLO_FIELD_NUMBER: builtins.int
+    MOVES_FIELD_NUMBER: builtins.int
+    @property
+    def hello(self) -> global___PlayBattlesRequest.Hello:
+        """Names the build."""
+
+    @property
+    def moves(self) -> global___Moves:
+        """Orders for its battles."""
+
+    def __init__(
+        self,
+        *,
+        hello: global___PlayBattlesRequest.Hello | None = ...,
+        moves: global___Moves | None = ...,
+    ) -> None: ...
+    def HasField(self, field_name: typing.Literal["event", b"event", "hello", b"hello", "moves", b"moves"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["event", b"event", "hello", b"hello", "moves", b"moves"]) -> None: ...
+    def WhichOneof(self, oneof_group: typing.Literal["event", b"event"]) -> typing.Literal["hello", "moves"] | None: ...
+
+global___PlayDecisionsRequest = PlayDecisionsRequest
+
+@typing.final
+class PlayDecisionsResponse(google.protobuf.message.Message):
+    """From the gateway to a job that makes its own decisions."""
+
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    INCIDENTS_FIELD_NUMBER: builtins.int
+    STEPS_FIELD_NUMBER: builtins.int
+    @property
+    def incidents(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___PlayBattlesResponse.Incident]:
+        """Failures of engines that held its battles. Each comes no later than the failed steps that it causes."""
+
+    @property
+    def steps(self) -> global___PackedSteps:
+        """Steps of its battles."""
+
+    def __init__(
+        self,
+        *,
+        incidents: collections.abc.Iterable[global___PlayBattlesResponse.Incident] | None = ...,
+        steps: global___PackedSteps | None = ...,
+    ) -> None: ...
+    def HasField(self, field_name: typing.Literal["steps", b"steps"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["incidents", b"incidents", "steps", b"steps"]) -> None: ...
+
+global___PlayDecisionsResponse = PlayDecisionsResponse

@@ -28,7 +28,8 @@ if _version_not_supported:
 class GatewayServiceStub(object):
     """Carries battles from jobs to studios' engines. Tooling needs only ListBuilds.
 
-    On both streams, battles are numbered from 0 in the order they are sent.
+    Whole battles are numbered from 0 in the order they are sent. Those that are played decision by decision
+    carry the sender's numbers.
     """
 
     def __init__(self, channel):
@@ -57,12 +58,18 @@ class GatewayServiceStub(object):
                 request_serializer=metabalance_dot_v1_dot_gateway__pb2.PlayBattlesRequest.SerializeToString,
                 response_deserializer=metabalance_dot_v1_dot_gateway__pb2.PlayBattlesResponse.FromString,
                 _registered_method=True)
+        self.PlayDecisions = channel.stream_stream(
+                '/metabalance.v1.GatewayService/PlayDecisions',
+                request_serializer=metabalance_dot_v1_dot_gateway__pb2.PlayDecisionsRequest.SerializeToString,
+                response_deserializer=metabalance_dot_v1_dot_gateway__pb2.PlayDecisionsResponse.FromString,
+                _registered_method=True)
 
 
 class GatewayServiceServicer(object):
     """Carries battles from jobs to studios' engines. Tooling needs only ListBuilds.
 
-    On both streams, battles are numbered from 0 in the order they are sent.
+    Whole battles are numbered from 0 in the order they are sent. Those that are played decision by decision
+    carry the sender's numbers.
     """
 
     def ListBuilds(self, request, context):
@@ -95,6 +102,14 @@ class GatewayServiceServicer(object):
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def PlayDecisions(self, request_iterator, context):
+        """A job plays battles one decision at a time. Ending the call abandons them. ABORTED means that the
+        build cannot play them.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
 
 def add_GatewayServiceServicer_to_server(servicer, server):
     rpc_method_handlers = {
@@ -118,6 +133,11 @@ def add_GatewayServiceServicer_to_server(servicer, server):
                     request_deserializer=metabalance_dot_v1_dot_gateway__pb2.PlayBattlesRequest.FromString,
                     response_serializer=metabalance_dot_v1_dot_gateway__pb2.PlayBattlesResponse.SerializeToString,
             ),
+            'PlayDecisions': grpc.stream_stream_rpc_method_handler(
+                    servicer.PlayDecisions,
+                    request_deserializer=metabalance_dot_v1_dot_gateway__pb2.PlayDecisionsRequest.FromString,
+                    response_serializer=metabalance_dot_v1_dot_gateway__pb2.PlayDecisionsResponse.SerializeToString,
+            ),
     }
     generic_handler = grpc.method_handlers_generic_handler(
             'metabalance.v1.GatewayService', rpc_method_handlers)
@@ -129,7 +149,8 @@ def add_GatewayServiceServicer_to_server(servicer, server):
 class GatewayService(object):
     """Carries battles from jobs to studios' engines. Tooling needs only ListBuilds.
 
-    On both streams, battles are numbered from 0 in the order they are sent.
+    Whole battles are numbered from 0 in the order they are sent. Those that are played decision by decision
+    carry the sender's numbers.
     """
 
     @staticmethod
@@ -230,6 +251,33 @@ class GatewayService(object):
             '/metabalance.v1.GatewayService/PlayBattles',
             metabalance_dot_v1_dot_gateway__pb2.PlayBattlesRequest.SerializeToString,
             metabalance_dot_v1_dot_gateway__pb2.PlayBattlesResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def PlayDecisions(request_iterator,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.stream_stream(
+            request_iterator,
+            target,
+            '/metabalance.v1.GatewayService/PlayDecisions',
+            metabalance_dot_v1_dot_gateway__pb2.PlayDecisionsRequest.SerializeToString,
+            metabalance_dot_v1_dot_gateway__pb2.PlayDecisionsResponse.FromString,
             options,
             channel_credentials,
             insecure,

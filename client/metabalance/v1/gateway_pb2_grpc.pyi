@@ -20,7 +20,8 @@ class _ServicerContext(grpc.ServicerContext, grpc.aio.ServicerContext):  # type:
 class GatewayServiceStub:
     """Carries battles from jobs to studios' engines. Tooling needs only ListBuilds.
 
-    On both streams, battles are numbered from 0 in the order they are sent.
+    Whole battles are numbered from 0 in the order they are sent. Those that are played decision by decision
+    carry the sender's numbers.
     """
 
     def __init__(self, channel: typing.Union[grpc.Channel, grpc.aio.Channel]) -> None: ...
@@ -52,10 +53,19 @@ class GatewayServiceStub:
     the build cannot play them.
     """
 
+    PlayDecisions: grpc.StreamStreamMultiCallable[
+        metabalance.v1.gateway_pb2.PlayDecisionsRequest,
+        metabalance.v1.gateway_pb2.PlayDecisionsResponse,
+    ]
+    """A job plays battles one decision at a time. Ending the call abandons them. ABORTED means that the
+    build cannot play them.
+    """
+
 class GatewayServiceAsyncStub:
     """Carries battles from jobs to studios' engines. Tooling needs only ListBuilds.
 
-    On both streams, battles are numbered from 0 in the order they are sent.
+    Whole battles are numbered from 0 in the order they are sent. Those that are played decision by decision
+    carry the sender's numbers.
     """
 
     ListBuilds: grpc.aio.UnaryUnaryMultiCallable[
@@ -86,10 +96,19 @@ class GatewayServiceAsyncStub:
     the build cannot play them.
     """
 
+    PlayDecisions: grpc.aio.StreamStreamMultiCallable[
+        metabalance.v1.gateway_pb2.PlayDecisionsRequest,
+        metabalance.v1.gateway_pb2.PlayDecisionsResponse,
+    ]
+    """A job plays battles one decision at a time. Ending the call abandons them. ABORTED means that the
+    build cannot play them.
+    """
+
 class GatewayServiceServicer(metaclass=abc.ABCMeta):
     """Carries battles from jobs to studios' engines. Tooling needs only ListBuilds.
 
-    On both streams, battles are numbered from 0 in the order they are sent.
+    Whole battles are numbered from 0 in the order they are sent. Those that are played decision by decision
+    carry the sender's numbers.
     """
 
     @abc.abstractmethod
@@ -126,6 +145,16 @@ class GatewayServiceServicer(metaclass=abc.ABCMeta):
     ) -> typing.Union[collections.abc.Iterator[metabalance.v1.gateway_pb2.PlayBattlesResponse], collections.abc.AsyncIterator[metabalance.v1.gateway_pb2.PlayBattlesResponse]]:
         """A job has battles played. Ending the call takes its battles out of the queue. ABORTED means that
         the build cannot play them.
+        """
+
+    @abc.abstractmethod
+    def PlayDecisions(
+        self,
+        request_iterator: _MaybeAsyncIterator[metabalance.v1.gateway_pb2.PlayDecisionsRequest],
+        context: _ServicerContext,
+    ) -> typing.Union[collections.abc.Iterator[metabalance.v1.gateway_pb2.PlayDecisionsResponse], collections.abc.AsyncIterator[metabalance.v1.gateway_pb2.PlayDecisionsResponse]]:
+        """A job plays battles one decision at a time. Ending the call abandons them. ABORTED means that the
+        build cannot play them.
         """
 
 def add_GatewayServiceServicer_to_server(servicer: GatewayServiceServicer, server: typing.Union[grpc.Server, grpc.aio.Server]) -> None: ...

@@ -15,6 +15,7 @@ from metabalance.v1.game_pb2 import Manifest
 from metabalance_engine import lines
 from metabalance_engine.errors import BadManifestError, EngineError
 from metabalance_engine.lines import Battle, Result
+from metabalance_engine.manifest_line import read_manifest
 
 _LOG_LINES = 20
 _LOG_LINE_BYTES = 2_000
@@ -159,7 +160,7 @@ class Engine:
                 self._note(line)
             elif self.manifest.game and (results := lines.read_results(line)) is not None:
                 self._accept(results)
-            elif not self.manifest.game and (manifest := lines.read_manifest(line)) is not None:
+            elif not self.manifest.game and (manifest := read_manifest(line)) is not None:
                 self.manifest = manifest
                 self._news.set()
             else:

@@ -7,9 +7,6 @@ from typing import Annotated
 
 import msgspec
 
-from metabalance.manifest import validate
-from metabalance.v1 import game_pb2
-
 MAX_ID = 2**31 - 1
 MAX_LINE_BYTES = 16 * 2**20
 _PLAY_LINE_BYTES = 65_000
@@ -45,30 +42,6 @@ class _ResultsLine(msgspec.Struct):
     results: _Results | msgspec.UnsetType = msgspec.UNSET
 
 
-class _Parameter(msgspec.Struct):
-    name: str
-    value: float
-    min: float
-    max: float
-    step: float | None = None
-    items: list[str] | None = None
-
-
-class _Manifest(msgspec.Struct, rename="camel"):
-    game: str
-    build: str
-    items: list[str]
-    team_size: float
-    parameters: list[_Parameter] | None = None
-
-
-class _ManifestLine(msgspec.Struct):
-    manifest: _Manifest | msgspec.UnsetType = msgspec.UNSET
-    # Together these give away a manifest that lacks its wrapper, which would otherwise pass for a log line.
-    game: object = msgspec.UNSET
-    items: object = msgspec.UNSET
-
-
 _encoder = msgspec.json.Encoder()
 _results_decoder = msgspec.json.Decoder(_ResultsLine)
 
@@ -91,27 +64,6 @@ def read_results(line: bytes) -> list[Result] | None:
     """None: the line is some other JSON object. Raises ValueError for a bad one."""
     results = _results_decoder.decode(line).results
     return None if results is msgspec.UNSET else results.battles
-
-
-def read_manifest(line: bytes) -> game_pb2.Manifest | None:
-    """None: the line is some other JSON object. Raises ValueError for a bad one."""
-    message = msgspec.json.decode(line, type=_ManifestLine)
-    said = message.manifest
-    if said is msgspec.UNSET:
-        if message.items is not msgspec.UNSET and message.game is not msgspec.UNSET:
-            raise ValueError('it must stand inside {"manifest": ...}')
-        return None
-    if not said.team_size.is_integer() or abs(said.team_size) > MAX_ID:
-        raise ValueError(f"teamSize: must be a small whole number, not {said.team_size:g}")
-    manifest = game_pb2.Manifest(
-        game=said.game,
-        build=said.build,
-        items=said.items,
-        team_size=int(said.team_size),
-        parameters=[game_pb2.Parameter(**msgspec.structs.asdict(each)) for each in said.parameters or []],
-    )
-    validate(manifest)
-    return manifest
 
 
 def quote_fault(line: bytes, problem: str) -> str:

@@ -18,28 +18,13 @@ from metabalance.v1.gateway_pb2_grpc import GatewayServiceStub
 from metabalance_server.gateway.batch import bytes_per_battle, unpack_outcomes
 from metabalance_server.gateway.bias import BiasWatch, Verdict
 from metabalance_server.gateway.errors import EngineFailedError, InconclusiveError, cannot_play
+from metabalance_server.gateway.games import game_of
 from metabalance_server.gateway.record import FailureRecord
 from metabalance_server.gateway.submission import Submission
 from metabalance_server.gateway.traits import Traits
-from metabalance_solvers.game import Battles, Game, Outcomes, Parameter
+from metabalance_solvers.game import Battles, Outcomes
 
 _MESSAGE_BYTES = 2**20
-
-
-def game_of(manifest: Manifest) -> Game:
-    index = {item: position for position, item in enumerate(manifest.items)}
-    parameters = tuple(
-        Parameter(
-            name=each.name,
-            value=each.value,
-            low=each.min,
-            high=each.max,
-            step=each.step if each.HasField("step") else None,
-            items=tuple(dict.fromkeys(index[item] for item in each.items)) or None,
-        )
-        for each in manifest.parameters
-    )
-    return Game(manifest.game, manifest.build, tuple(manifest.items), manifest.team_size, parameters)
 
 
 class GatewaySimulator:
