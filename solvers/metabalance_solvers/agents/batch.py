@@ -1,0 +1,71 @@
+"""Finished battles, made ready to learn from."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import torch
+
+from metabalance_solvers.agents.network import Assessment, Network, Sequences
+from metabalance_solvers.agents.rollout import Episode, Trajectory
+from metabalance_solvers.game import Floats, Ints
+
+RUN_LENGTH = 32
+"""Gradients reach this many decisions back. Memory itself lasts the whole battle."""
+
+
+class Batch:
+    """Battles laid end to end. Making one adds its observations to the network's statistics."""
+
+    def __init__(self, episodes: Sequence[Episode], rewards: Floats, network: Network) -> None:
+        trajectories = [episode.trajectory for episode in episodes if episode.trajectory]
+        self.taken = Trajectory(*map(np.concatenate, zip(*trajectories, strict=True)))
+        self.rewards = rewards
+        lengths = np.array([len(trajectory.picks) for trajectory in trajectories])
+        ends = np.cumsum(lengths)
+        self.last = np.zeros(ends[-1], dtype=bool)
+        self.last[ends - 1] = True
+        self._final_values = np.zeros(ends[-1])
+        self._final_values[ends - 1] = [episode.final_value for episode in episodes]
+
+        self._opens_run = (np.arange(ends[-1]) - np.repeat(ends - lengths, lengths)) % RUN_LENGTH == 0
+        self.runs: list[Ints] = np.split(np.arange(ends[-1]), np.flatnonzero(self._opens_run)[1:])
+        self.battles: list[Ints] = np.split(np.arange(ends[-1]), ends[:-1])
+
+        self._device = network.normaliser.mean.device
+        observations = self.tensor(self.taken.observations)
+        network.normaliser.observe(observations, self.tensor(self.taken.row_counts))
+        self._inputs = network.normaliser(observations)
+
+    def __len__(self) -> int:
+        return len(self.last)
+
+    def tensor(self, array: np.ndarray) -> torch.Tensor:
+        dtype = torch.float32 if array.dtype.kind == "f" else None
+        return torch.as_tensor(array, dtype=dtype, device=self._device)
+
+    def next_values(self, values: Floats, rows: Ints | slice = slice(None)) -> Floats:
+        """`values` are those of `rows`, which hold whole battles."""
+        return np.where(self.last[rows], self._final_values[rows], np.roll(values, -1))
+
+    def log_ratios(self, now: Assessment, rows: Ints) -> torch.Tensor:
+        """How much likelier each action has become since it was taken, capped so that no ratio overflows."""
+        return (now.log_probabilities - self.tensor(self.taken.log_probabilities[rows])).clamp(max=10)
+
+    def sequences(self, rows: Ints) -> Sequences:
+        """`rows` hold whole runs."""
+        starts = np.flatnonzero(self._opens_run[rows])
+        return Sequences(
+            inputs=self._inputs.index_select(0, self.tensor(rows)),
+            row_counts=self.tensor(self.taken.row_counts[rows]),
+            allowed=self.tensor(self.taken.allowed[rows]),
+            picks=self.tensor(self.taken.picks[rows]),
+            lengths=self.tensor(np.diff(starts, append=len(rows))),
+            memories=self.tensor(self.taken.memories[rows[starts]]),
+        )
+
+
+def minibatches(pieces: Sequence[Ints], size: int, random: np.random.Generator) -> list[Ints]:
+    """Shuffles runs or battles, and deals them whole into groups of about `size` decisions."""
+    count = min(len(pieces), max(1, round(sum(map(len, pieces)) / size)))
+    groups = np.array_split(random.permutation(len(pieces)), count)
+    return [np.concatenate([pieces[index] for index in group]) for group in groups]

@@ -1,0 +1,125 @@
+"""What the algorithms share: the network with its optimiser, and the figures of each update."""
+
+from collections import defaultdict
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from statistics import fmean
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from metabalance_solvers.agents.agent import Agent
+from metabalance_solvers.agents.batch import Batch
+from metabalance_solvers.agents.network import Assessment, Network
+from metabalance_solvers.agents.policy import Policy
+from metabalance_solvers.agents.rewards import Rewards
+from metabalance_solvers.agents.rollout import Episode
+from metabalance_solvers.agents.settings import TrainSettings
+from metabalance_solvers.decisions import DecisionSpec, Status
+
+_VALUE_WEIGHT = 2.0
+_MAX_GRADIENT_NORM = 1.0
+_FINAL_RATE_SHARE = 0.1
+
+
+@dataclass(frozen=True)
+class Update:
+    battles: int
+    """Played in this job so far."""
+    decisions: int
+    """Learned from in this job so far."""
+    figures: Mapping[str, float]
+    """This update's point on each curve. Always finite; `win_rate` is always there."""
+    snapshot: Callable[[], Agent]
+    """The agent as it stands. Call it before returning from `on_update`."""
+
+
+class Learner:
+    def __init__(self, spec: DecisionSpec, settings: TrainSettings, start: Agent | None, device: str) -> None:
+        self.settings = settings
+        self._start = start
+        # A resumed job does not replay its parent's battles, even under the same seed.
+        self.random = np.random.default_rng([settings.seed, start.battles if start else 0])
+        with torch.random.fork_rng(devices=[]):
+            torch.manual_seed(int(self.random.integers(2**63)))
+            self.network = (Network.of(start, spec) if start else Network(spec, settings.shape)).to(device)
+        self._optimiser = torch.optim.Adam(self.network.parameters(), eps=1e-5, fused=True)
+        if start:
+            self._restore_optimiser(start)
+        self._rewards = Rewards(spec, settings)
+        self._figures: dict[str, list[float]] = defaultdict(list)
+        self.battles = self.decisions = self.unfinished = 0
+
+    def policy(self) -> Policy:
+        return Policy(self.network)
+
+    def update(self, episodes: Sequence[Episode], learn: Callable[["Learner", Batch], None]) -> Update | None:
+        """Runs an algorithm's `learn` on the battles. None: every one of them failed."""
+        settings = self.settings
+        spent = self.battles / (settings.battles - settings.evaluation_battles())
+        self._optimiser.param_groups[0]["lr"] = settings.learning_rate * (1 - (1 - _FINAL_RATE_SHARE) * spent)
+        finished = [episode for episode in episodes if episode.status != Status.FAILED]
+        self.battles += len(episodes)
+        self.unfinished += len(episodes) - len(finished)
+        if not finished:
+            return None
+        self._figures.clear()
+        for episode in finished:
+            self.note(win_rate=episode.payoffs[0] > 0, cut_short=episode.status == Status.CUT_SHORT)
+        usable = sorted((episode for episode in finished if episode.trajectory), key=lambda e: e.serial)
+        if usable:
+            rewards = [self._rewards.weigh(episode) for episode in usable]
+            batch = Batch(usable, self._rewards.scale(rewards), self.network)
+            self.decisions += len(batch)
+            self.note(reward=fmean(map(np.sum, rewards)), battle_decisions=len(batch) / len(usable))
+            learn(self, batch)
+            # Gradients would only slow the copying of the network into each new policy.
+            self._optimiser.zero_grad()
+        figures = {name: fmean(values) for name, values in self._figures.items()}
+        return Update(self.battles, self.decisions, figures, self.agent)
+
+    def descend(self, policy_loss: Tensor, now: Assessment, targets: Tensor, log_ratios: Tensor) -> None:
+        """One gradient step on an algorithm's policy loss, with the value loss and the entropy bonus."""
+        errors = now.values - targets
+        value_loss, entropy = errors.square().mean(), now.entropies.mean()
+        loss = policy_loss + _VALUE_WEIGHT * value_loss - self.settings.entropy_bonus * entropy
+        self._optimiser.zero_grad()
+        torch.autograd.backward(loss)
+        torch.nn.utils.clip_grad_norm_(self.network.parameters(), _MAX_GRADIENT_NORM, foreach=True)
+        self._optimiser.step()
+        with torch.no_grad():
+            self.note(
+                policy_loss=policy_loss.item(),
+                value_loss=value_loss.item(),
+                entropy=entropy.item(),
+                approximate_kl=(log_ratios.expm1() - log_ratios).mean().item(),
+                explained_variance=1 - (errors.var(correction=0) / targets.var(correction=0)).item(),
+            )
+
+    def note(self, **figures: float) -> None:
+        """An update reports the mean of what was noted under each name."""
+        for name, figure in figures.items():
+            if np.isfinite(figure):
+                self._figures[name].append(float(figure))
+
+    def agent(self) -> Agent:
+        moments = {
+            f"{name}/{moment}": value
+            for name, parameter in self.network.named_parameters()
+            for moment, value in self._optimiser.state.get(parameter, {}).items()
+        }
+        return Agent(
+            spec=self.network.spec,
+            shape=self.network.shape,
+            battles=self.battles + (self._start.battles if self._start else 0),
+            decisions=self.decisions + (self._start.decisions if self._start else 0),
+            weights={name: value.cpu().numpy().copy() for name, value in self.network.state_dict().items()},
+            optimiser={name: value.cpu().numpy().copy() for name, value in moments.items()},
+        )
+
+    def _restore_optimiser(self, start: Agent) -> None:
+        for key, array in start.optimiser.items():
+            name, moment = key.split("/")
+            parameter = self.network.get_parameter(name)
+            self._optimiser.state[parameter][moment] = torch.tensor(array, device=parameter.device)

@@ -1,0 +1,58 @@
+"""A frozen copy of the network, which decides the same however battles happen to be batched.
+
+A matrix product's last bit depends on the size of the batch, and so on the engines' timing. In float32
+that would change a pick now and then, and training would take another course. So the policy works in
+float64, and rounds what it reports far above that error.
+"""
+
+from copy import deepcopy
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+
+from metabalance_solvers.agents.network import Network
+from metabalance_solvers.game import Bools, Floats, Ints
+
+Singles = NDArray[np.float32]
+
+_GRID = 2.0**16
+
+
+class Decided(NamedTuple):
+    picks: Ints
+    allowed: Bools
+    log_probabilities: Singles
+    values: Singles
+    memories: Floats
+
+
+class Policy:
+    def __init__(self, network: Network) -> None:
+        self._network = deepcopy(network).to("cpu", torch.float64)
+        self.spec = network.spec
+        self.memory_size = 2 * network.shape.width
+
+    @torch.inference_mode()
+    def decide(
+        self, values: Singles, row_counts: Ints, masks: Bools, memories: Floats, draws: Floats | None = None
+    ) -> Decided:
+        action, state_values, next_memories = self._network.act(
+            torch.from_numpy(values).double(),
+            torch.from_numpy(row_counts),
+            torch.from_numpy(masks),
+            torch.from_numpy(memories),
+            None if draws is None else torch.from_numpy(draws),
+        )
+        return Decided(
+            action.picks.numpy(),
+            action.allowed.numpy(),
+            rounded(action.log_probabilities.numpy()),
+            rounded(state_values.numpy()),
+            next_memories.numpy(),
+        )
+
+
+def rounded(figures: Floats) -> Singles:
+    return (np.rint(figures * _GRID) / _GRID).astype(np.float32)

@@ -1,0 +1,49 @@
+"""Proximal policy optimisation (Schulman et al., 2017): play a batch of battles, learn from it, repeat."""
+
+from collections.abc import Generator
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from metabalance_solvers.agents.batch import Batch, minibatches
+from metabalance_solvers.agents.learner import Learner, Update
+from metabalance_solvers.agents.returns import gae, standardised
+from metabalance_solvers.agents.rollout import Rollout
+from metabalance_solvers.agents.schedule import Schedule
+
+EPOCHS = 3
+CLIP = 0.2
+
+
+def run(learner: Learner, rollout: Rollout, schedule: Schedule) -> Generator[Update | None, None, None]:
+    while schedule.remaining:
+        rollout.start(schedule.deal(schedule.batch_battles))
+        episodes = []
+        while rollout.open_battles:
+            episodes += rollout.advance()
+        schedule.adapt(episodes)
+        yield learner.update(episodes, learn)
+        rollout.policy = learner.policy()
+
+
+def learn(learner: Learner, batch: Batch) -> None:
+    settings = learner.settings
+    values = batch.taken.values.astype(np.float64)
+    targets, advantages = gae(
+        batch.rewards, values, batch.next_values(values), batch.last, settings.discount, settings.trace_decay
+    )
+    advantages = standardised(advantages)
+    for _ in range(settings.epochs or EPOCHS):
+        for rows in minibatches(batch.runs, settings.minibatch_decisions, learner.random):
+            now = learner.network.assess(batch.sequences(rows))
+            log_ratios = batch.log_ratios(now, rows)
+            ratios = log_ratios.exp()
+            loss = clipped_loss(ratios, batch.tensor(advantages[rows]))
+            learner.descend(loss, now, batch.tensor(targets[rows]), log_ratios)
+            learner.note(clip_fraction=((ratios - 1).abs() > CLIP).float().mean().item())
+
+
+def clipped_loss(ratios: Tensor, advantages: Tensor) -> Tensor:
+    """Nothing is gained by moving an action's probability more than CLIP from where it was."""
+    return -torch.minimum(ratios * advantages, ratios.clamp(1 - CLIP, 1 + CLIP) * advantages).mean()

@@ -1,0 +1,124 @@
+"""What a training job may ask for. Checking is cheap, so a bad request is refused before it is queued."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from difflib import get_close_matches
+from math import isfinite
+
+from metabalance_solvers.decisions import DecisionSpec
+from metabalance_solvers.game import Game, InvalidSettingError
+from metabalance_solvers.settings import MAX_BATTLES
+
+ALGORITHMS = ("ppo", "vtrace")
+PAYOFF = "payoff"
+"""In `rewards`, what a win is worth, unless the game has a signal of this name."""
+DEFAULT_MAX_DECISIONS = 5_000
+MAX_WIDTH = 2_048
+_FEWEST_BATTLES = 10
+_EVALUATION_SHARE = 0.2
+_MOST_EVALUATION_BATTLES = 1_000
+
+
+@dataclass(frozen=True)
+class NetworkShape:
+    width: int = 64
+    """Of the LSTM and the layers around it."""
+    row_width: int = 32
+    """Of each table row's encoding."""
+
+
+@dataclass(frozen=True)
+class TrainSettings:
+    stages: tuple[str, ...]
+    algorithm: str = "ppo"
+    battles: int = 20_000
+    """The final evaluation included."""
+    seed: int = 0
+    rewards: Mapping[str, float] = field(default_factory=dict)
+    """Weights by signal name, in place of the game's own."""
+    max_decisions: int = DEFAULT_MAX_DECISIONS
+    """A battle is cut short after this many."""
+    shape: NetworkShape = NetworkShape()
+    """Of a new agent. A resumed one keeps its own."""
+    batch_decisions: int = 1_024
+    """About how many decisions, in whole battles, make an update."""
+    minibatch_decisions: int = 256
+    epochs: int | None = None
+    """Passes over each batch. None: the algorithm's own default."""
+    learning_rate: float = 2e-3
+    discount: float = 0.995
+    trace_decay: float = 0.9
+    """The λ of both return estimators."""
+    entropy_bonus: float = 0.01
+
+    def evaluation_battles(self) -> int:
+        """The same number for each stage."""
+        wanted = min(int(_EVALUATION_SHARE * self.battles), _MOST_EVALUATION_BATTLES)
+        return max(1, wanted // len(self.stages)) * len(self.stages)
+
+    def reward_weights(self, spec: DecisionSpec) -> tuple[list[float], float]:
+        """Each signal's, and the payoff's."""
+        others = dict(self.rewards)
+        return [others.pop(signal.name, signal.weight) for signal in spec.signals], others.get(PAYOFF, 1.0)
+
+    def check(self, game: Game) -> None:
+        spec = decisions_of(game)
+        stage_indices(game, self.stages)
+        if self.algorithm not in ALGORITHMS:
+            raise InvalidSettingError("algorithm", _unknown("algorithm", self.algorithm, ALGORITHMS))
+        for setting, value, low, high in (
+            ("battles", self.battles, max(_FEWEST_BATTLES, 2 * len(self.stages)), MAX_BATTLES),
+            ("seed", self.seed, 0, 2**64 - 1),
+            ("max_decisions", self.max_decisions, 1, 1_000_000),
+            ("shape.width", self.shape.width, 1, MAX_WIDTH),
+            ("shape.row_width", self.shape.row_width, 1, MAX_WIDTH),
+            ("batch_decisions", self.batch_decisions, 1, 1_000_000),
+            ("minibatch_decisions", self.minibatch_decisions, 1, 1_000_000),
+            ("epochs", 1 if self.epochs is None else self.epochs, 1, 100),
+            ("learning_rate", self.learning_rate, 0, 1),
+            ("discount", self.discount, 0, 1),
+            ("trace_decay", self.trace_decay, 0, 1),
+            ("entropy_bonus", self.entropy_bonus, 0, 10),
+        ):
+            if not low <= value <= high:
+                raise InvalidSettingError(setting, f"must be from {low:,} to {high:,}, not {value:,}")
+        self._check_rewards(spec)
+
+    def _check_rewards(self, spec: DecisionSpec) -> None:
+        names = [*(signal.name for signal in spec.signals), PAYOFF]
+        for name, weight in self.rewards.items():
+            if name not in names:
+                raise InvalidSettingError("rewards", _unknown("signal", name, names))
+            if not isfinite(weight):
+                raise InvalidSettingError("rewards", f"{name!r} needs a finite weight, not {weight}")
+        signal_weights, payoff_weight = self.reward_weights(spec)
+        if not any([*signal_weights, payoff_weight]):
+            raise InvalidSettingError("rewards", "every weight is 0, which leaves nothing to learn")
+
+
+def decisions_of(game: Game) -> DecisionSpec:
+    if game.decisions is None:
+        raise InvalidSettingError(
+            "source", f"{game.name} plays only whole battles; an agent needs `decisions` in its manifest"
+        )
+    return game.decisions
+
+
+def stage_indices(game: Game, stages: Sequence[str]) -> list[int]:
+    if not game.stages:
+        raise InvalidSettingError("source", f"{game.name} has no stages")
+    if not stages:
+        raise InvalidSettingError("stages", f"name at least one, such as {game.stages[0]!r}")
+    indices = {name: index for index, name in enumerate(game.stages)}
+    for name, count in Counter(stages).items():
+        if name not in indices:
+            raise InvalidSettingError("stages", _unknown("stage", name, game.stages))
+        if count > 1:
+            raise InvalidSettingError("stages", f"{name!r} is named {count} times")
+    return [indices[name] for name in stages]
+
+
+def _unknown(kind: str, name: str, known: Sequence[str]) -> str:
+    nearest = get_close_matches(name, known, n=8, cutoff=0)
+    return f"no {kind} is named {name!r}; try {', '.join(map(repr, nearest))}"

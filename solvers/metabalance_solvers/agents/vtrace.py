@@ -1,0 +1,60 @@
+"""Asynchronous V-trace (Espeholt et al., 2018): the engines keep playing while another thread learns.
+
+Battles are therefore played by a policy that is a few updates old, which the estimator corrects for.
+"""
+
+from collections.abc import Generator
+from concurrent.futures import Future, ThreadPoolExecutor
+
+from metabalance_solvers.agents.batch import Batch, minibatches
+from metabalance_solvers.agents.learner import Learner, Update
+from metabalance_solvers.agents.returns import standardised, vtrace
+from metabalance_solvers.agents.rollout import Episode, Rollout
+from metabalance_solvers.agents.schedule import Schedule
+
+EPOCHS = 1
+
+
+def run(learner: Learner, rollout: Rollout, schedule: Schedule) -> Generator[Update | None, None, None]:
+    def update(episodes: list[Episode]) -> Update | None:
+        result = learner.update(episodes, learn)
+        rollout.policy = learner.policy()
+        return result
+
+    with ThreadPoolExecutor(1, "learner") as thread:
+        learning: Future[Update | None] | None = None
+        episodes: list[Episode] = []
+        while schedule.remaining or rollout.open_battles:
+            if schedule.remaining and rollout.open_battles < schedule.batch_battles:
+                rollout.start(schedule.deal(schedule.batch_battles - rollout.open_battles))
+            episodes += rollout.advance()
+            full = len(episodes) >= schedule.batch_battles or not (schedule.remaining or rollout.open_battles)
+            # Play waits only when it is a whole batch ahead, which bounds how stale a battle can be.
+            if learning and (full or learning.done()):
+                yield learning.result()
+                learning = None
+            if full:
+                schedule.adapt(episodes)
+                learning, episodes = thread.submit(update, episodes), []
+        if learning:
+            yield learning.result()
+
+
+def learn(learner: Learner, batch: Batch) -> None:
+    settings = learner.settings
+    for _ in range(settings.epochs or EPOCHS):
+        for rows in minibatches(batch.battles, settings.minibatch_decisions, learner.random):
+            now = learner.network.assess(batch.sequences(rows))
+            log_ratios = batch.log_ratios(now, rows)
+            values, ratios = (part.double().numpy(force=True) for part in (now.values, log_ratios.exp()))
+            targets, advantages = vtrace(
+                batch.rewards[rows],
+                values,
+                batch.next_values(values, rows),
+                batch.last[rows],
+                ratios,
+                settings.discount,
+                settings.trace_decay,
+            )
+            loss = -(now.log_probabilities * batch.tensor(standardised(advantages))).mean()
+            learner.descend(loss, now, batch.tensor(targets), log_ratios)
