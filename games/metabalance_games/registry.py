@@ -4,9 +4,10 @@ from collections.abc import Callable, Mapping
 from inspect import signature
 
 from metabalance_games.creatures.simulator import Creatures
+from metabalance_games.party.simulator import Party
 from metabalance_solvers.game import InvalidSettingError, Simulator
 
-GAMES: dict[str, Callable[..., Simulator]] = {"creatures": Creatures}
+GAMES: dict[str, Callable[..., Simulator]] = {"creatures": Creatures, "party": Party}
 
 
 def open_game(name: str, options: Mapping[str, int]) -> Simulator:

@@ -1,0 +1,1 @@
+"""A turn-based role-playing game at the scale of the HECL talk's."""

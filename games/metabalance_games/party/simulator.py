@@ -1,0 +1,69 @@
+"""`party` behind the DecisionSimulator seam."""
+
+from concurrent.futures import Future
+from contextlib import AbstractContextManager, nullcontext
+from functools import cached_property
+
+import numpy as np
+
+from metabalance_games.party.fighters import HEROES
+from metabalance_games.party.records import BATTLE, DICE
+from metabalance_games.party.roster import PARAMETERS, Roster, scales_of
+from metabalance_games.party.spec import SPEC, Pilot
+from metabalance_games.party.stages import MAX_SIDE, draw_content
+from metabalance_solvers.game import MAX_SEED, Battles, Game, InvalidSettingError, Outcomes, Playthrough
+
+
+class Party:
+    def __init__(self, content_seed: int = 0, revision: int = 1, team_size: int = 3) -> None:
+        for option, value, low, high in (
+            ("content_seed", content_seed, 0, MAX_SEED),
+            ("revision", revision, 1, 2),
+            ("team_size", team_size, 1, MAX_SIDE),
+        ):
+            if not low <= value <= high:
+                raise InvalidSettingError(f"options.{option}", f"must be from {low} to {high}, not {value}")
+        self.content = draw_content(content_seed, patched=revision == 2)
+        self.game = Game(
+            name="party",
+            build=f"content-{content_seed}-revision-{revision}",
+            items=tuple(HEROES),
+            team_size=team_size,
+            parameters=PARAMETERS,
+            stages=tuple(stage.name for stage in self.content.stages),
+            pilots=tuple(pilot.name.lower() for pilot in Pilot),
+            decisions=SPEC,
+        )
+
+    @cached_property
+    def _roster(self) -> Roster:
+        return Roster(self.content)
+
+    def submit(self, battles: Battles) -> Future[Outcomes]:
+        # Imported here so that reading the game's description does not load numba.
+        from metabalance_games.party.pilots import OPTIONS, play_battles
+
+        pilots = self.game.pilots
+        if battles.pilot and battles.pilot not in pilots:
+            raise InvalidSettingError("pilot", f"party has {', '.join(pilots)}, but no {battles.pilot!r}")
+        payoffs, turns, margins = results = np.empty((3, len(battles)))
+        play_battles(
+            self._roster.units,
+            self._roster.lineups(battles),
+            scales_of(battles),
+            battles.seeds.astype(np.int64),
+            battles.stages is not None,
+            pilots.index(battles.pilot or pilots[0]),
+            np.zeros(3, BATTLE),
+            np.zeros(1, DICE),
+            np.empty(OPTIONS),
+            results,
+        )
+        future: Future[Outcomes] = Future()
+        future.set_result(Outcomes(np.column_stack([payoffs, 0.0 - payoffs]), turns, margins))
+        return future
+
+    def playthrough(self) -> AbstractContextManager[Playthrough]:
+        from metabalance_games.party.playthrough import PartyPlaythrough
+
+        return nullcontext(PartyPlaythrough(self._roster))
