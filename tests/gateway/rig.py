@@ -77,8 +77,8 @@ class RunningGateway:
         return port
 
 
-def engine_command(**orders):
-    return shlex.join([sys.executable, "-S", engine.__file__, json.dumps(orders)])
+def engine_command(script=engine, **orders):
+    return shlex.join([sys.executable, "-S", script.__file__, json.dumps(orders)])
 
 
 def random_battles(count, seed=0, jitter=False):

@@ -11,6 +11,7 @@ from metabalance_server.gateway.bias import BiasWatch
 from metabalance_server.gateway.errors import InconclusiveError
 from metabalance_server.gateway.games import game_of
 from metabalance_server.gateway.traits import Traits
+from metabalance_solvers.game import Battles
 from tests.gateway import engine
 from tests.gateway.rig import assert_true_outcomes, random_battles
 
@@ -69,13 +70,15 @@ def watch_job(rng, failure_chance, dropped, rounds=10, size=1000):
         favour = rng.normal(size=8) * round_number / rounds
         teams = (rng.gumbel(size=(size, 2, 8)) + favour).argsort(axis=2)[:, :, -2:]
         values = battles.values + rng.integers(-15, 15, 9)
-        shares = TRAITS.shares(teams, values)
+        shares = TRAITS.shares(Battles(teams, np.ones(size), values))
         has_mage = (teams == MAGE).any(axis=(1, 2))
         counted = 0
         for battle in np.flatnonzero(rng.random(size) < failure_chance(round_number, has_mage)):
             watch.count_battles(battle - counted, shares)
             counted = battle
-            watch.count_failure(TRAITS.shares(teams[[battle]], values[[battle]]) > 0, shares, dropped)
+            watch.count_failure(
+                TRAITS.shares(Battles(teams[[battle]], np.ones(1), values[[battle]])) > 0, shares, dropped
+            )
             if verdict := watch.verdict():
                 return verdict
         watch.count_battles(size - counted, shares)

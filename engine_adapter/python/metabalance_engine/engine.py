@@ -4,21 +4,21 @@ import asyncio
 import signal
 import time
 from codecs import BOM_UTF8
-from collections import deque
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from itertools import takewhile
 
+from metabalance.steps import DECIDING
 from metabalance.v1 import failure_pb2
 from metabalance.v1.failure_pb2 import EngineFailure, FailureKind
 from metabalance.v1.game_pb2 import Manifest
 from metabalance_engine import lines
 from metabalance_engine.errors import BadManifestError, EngineError
-from metabalance_engine.lines import Battle, Result
+from metabalance_engine.last_words import LINE_BYTES, LastWords
+from metabalance_engine.lines import MAX_ID, Action, Battle, Order, Result, Step
 from metabalance_engine.manifest_line import read_manifest
+from metabalance_engine.step_lines import StepPacker
 
-_LOG_LINES = 20
-_LOG_LINE_BYTES = 2_000
 _MIN_START_SECONDS = 15.0
 
 
@@ -28,7 +28,7 @@ def start_timeout(battle_timeout: float) -> float:
 
 
 class Engine:
-    """Sends battles and collects results. After its first failure it raises that EngineError for good.
+    """Sends orders and collects answers. After its first failure it raises that EngineError for good.
 
     A transport calls `output_received`, `log_received` and `ended`. Writes never block and output is
     always read, so an engine cannot deadlock on its pipes.
@@ -38,18 +38,23 @@ class Engine:
         self.manifest = Manifest()
         self.battle_timeout = battle_timeout
         self.owed: dict[float, int] = {}
-        """The ids of unanswered battles, oldest first, each with the number of its line."""
+        """The ids of battles that are owed a result or a step, oldest first, each with its line's number."""
+        self.open: dict[float, Battle] = {}
+        """The battles that are being played decision by decision."""
+        self.on_step: Callable[[float, bytes], None] = lambda battle, record: None
+        """Given each step's id and packed record. Waking a task instead would cost more than a step does."""
         self._write = write
         self.lines_sent = 0
         self._highest_id = 0
+        self._culprit = 0.0
         self._results: list[Result] = []
         self._error: EngineError | None = None
         self._news = asyncio.Event()
         self._silent_since = time.monotonic()
         self._busy_seconds = 0.0
         self._partial_output = bytearray()
-        self._partial_log = b""
-        self._log: deque[bytes] = deque(maxlen=_LOG_LINES)
+        self._last_words = LastWords()
+        self._packer = StepPacker(self.manifest.decisions)
 
     async def wait_for_manifest(self, seconds: float) -> None:
         deadline = time.monotonic() + seconds
@@ -63,30 +68,26 @@ class Engine:
                     "its output; a longer --battle-timeout also gives it longer to start.",
                 )
 
-    def send(self, battles: Sequence[Battle]) -> None:
-        """Writes battles, on as few lines as they fit."""
-        if not self.owed:
-            self._silent_since = time.monotonic()
-            self._news.set()
-        for part, line in lines.play_lines(battles):
-            ids = [battle.id for battle in part]
-            self.lines_sent += 1
-            self.owed.update(dict.fromkeys(ids, self.lines_sent))
-            self._highest_id = max(self._highest_id, *ids)
-            if not self._error:
-                self._write(line)
+    def send(self, battles: Sequence[Battle], one_per_line: bool = False) -> None:
+        """Asks for whole battles, on as few lines as they fit."""
+        self._highest_id = max(self._highest_id, *(battle.id for battle in battles))
+        self._order("play", battles, 1 if one_per_line else MAX_ID)
+
+    def start(self, battles: Sequence[Battle], one_per_line: bool = False) -> None:
+        self.open.update((battle.id, battle) for battle in battles)
+        self._order("start", battles, 1 if one_per_line else self._packer.layout.steps_per_message)
+
+    def act(self, actions: Sequence[Action], one_per_line: bool = False) -> None:
+        self._order("act", actions, 1 if one_per_line else self._packer.layout.steps_per_message)
+
+    def abandon(self, ids: Sequence[float]) -> None:
+        for _, line in lines.order_lines("abandon", [Action(self.open.pop(each).id) for each in ids]):
+            self._write(line)
 
     async def receive(self) -> list[Result]:
         """Waits for more results. Those that came before a failure are returned before it is raised."""
         while not self._results:
-            if self._error:
-                raise self._error
-            if not await self._wait_for_news(self._silent_since + self.battle_timeout if self.owed else None):
-                self._fail(
-                    failure_pb2.FAILURE_KIND_FREEZE,
-                    f"The engine owed a result and gave none for {self.battle_timeout:g} s. "
-                    "It froze, did not flush its output, or needs a longer --battle-timeout.",
-                )
+            await self._watch()
         results, self._results = self._results, []
         return results
 
@@ -98,13 +99,18 @@ class Engine:
             results.update((result.id, result) for result in await self.receive())
         return [results[battle.id] for battle in battles]
 
-    async def discard_results(self) -> None:
-        """Waits until the engine owes nothing, and forgets what it answered."""
-        while self.owed or self._results:
-            await self.receive()
+    async def discard_battles(self) -> None:
+        """Waits until the engine owes nothing, forgets what it answered, and abandons what is open."""
+        self.on_step = lambda battle, record: self._news.set()
+        while self.owed:
+            await self._watch()
+        self._results.clear()
+        self.abandon(list(self.open))
 
     def suspects(self) -> list[float]:
-        """The ids of the unanswered battles on the oldest unfinished line."""
+        """The battle with a bad step, or else the unanswered battles on the oldest unfinished line."""
+        if self._culprit in self.open:
+            return [self._culprit]
         oldest = next(iter(self.owed.values()), None)
         return list(takewhile(lambda battle: self.owed[battle] == oldest, self.owed))
 
@@ -126,16 +132,13 @@ class Engine:
                 return
         self._partial_output += rest
         if len(self._partial_output) > lines.MAX_LINE_BYTES:
-            start = bytes(self._partial_output[:_LOG_LINE_BYTES]).removeprefix(BOM_UTF8)
+            start = bytes(self._partial_output[:LINE_BYTES]).removeprefix(BOM_UTF8)
             self._partial_output[:] = start
             if start.startswith(b"{"):
                 self._reject(start, f"it is longer than {lines.MAX_LINE_BYTES // 2**20} MiB")
 
     def log_received(self, data: bytes) -> None:
-        *complete, rest = (self._partial_log + data).split(b"\n")
-        self._partial_log = rest[:_LOG_LINE_BYTES]
-        for line in complete[-2 * _LOG_LINES :]:
-            self._note(line)
+        self._last_words.add_stream(data)
 
     def ended(self, exit_status: int | None) -> None:
         """The process ended with this status or, with None, the connection closed."""
@@ -154,22 +157,69 @@ class Engine:
                 await self._news.wait()
         return self._news.is_set()
 
+    def _order(self, order: Order, battles: Sequence[Battle | Action], most_per_line: int) -> None:
+        if not self.owed:
+            self._silent_since = time.monotonic()
+        written = []
+        for part, line in lines.order_lines(order, battles, most_per_line):
+            self.lines_sent += 1
+            self.owed.update(dict.fromkeys([battle.id for battle in part], self.lines_sent))
+            written.append(line)
+        if not self._error:
+            self._write(b"".join(written))
+
+    async def _watch(self) -> None:
+        """Waits for news, or for the time at which the engine might count as frozen."""
+        if self._error:
+            raise self._error
+        since = self._silent_since if self.owed else time.monotonic()
+        silent = not await self._wait_for_news(since + self.battle_timeout)
+        if silent and self.owed and self._silent_since == since:
+            owed = "step" if next(iter(self.owed)) in self.open else "result"
+            self._fail(
+                failure_pb2.FAILURE_KIND_FREEZE,
+                f"The engine owed a {owed} and gave none for {self.battle_timeout:g} s. "
+                "It froze, did not flush its output, or needs a longer --battle-timeout.",
+            )
+
     def _read_line(self, line: bytes) -> None:
         try:
             if not line.startswith(b"{"):
-                self._note(line)
-            elif self.manifest.game and (results := lines.read_results(line)) is not None:
-                self._accept(results)
+                self._last_words.add_line(line)
+            elif self.manifest.game and (answers := lines.read_answers(line)):
+                self._accept_results(answers[0])
+                self._accept_steps(answers[1])
             elif not self.manifest.game and (manifest := read_manifest(line)) is not None:
                 self.manifest = manifest
+                self._packer = StepPacker(manifest.decisions)
                 self._news.set()
             else:
-                self._note(line)
+                self._last_words.add_line(line)
         except (ValueError, RecursionError) as problem:
             self._reject(line, str(problem))
 
-    def _accept(self, results: list[Result]) -> None:
+    def _accept_steps(self, steps: list[Step]) -> None:
+        for position, step in enumerate(steps):
+            try:
+                if step.id not in self.owed or step.id not in self.open:
+                    raise ValueError("it is owed no step")
+                record = self._packer.pack(step, on_stage=self.open[step.id].stage is not None)
+            except ValueError as problem:
+                self._culprit = step.id
+                battle = lines.plain_number(step.id)
+                raise ValueError(f"battle {battle}: {problem} - at `$.steps.battles[{position}]`") from None
+            del self.owed[step.id]
+            if record[0] != DECIDING:
+                del self.open[step.id]
+            self._silent_since = time.monotonic()
+            self.on_step(step.id, record)
+
+    def _accept_results(self, results: list[Result]) -> None:
         for result in results:
+            if result.id in self.open:
+                raise ValueError(
+                    f"battle {lines.plain_number(result.id)} was started, so it ends with a step"
+                )
             if result.id not in self.owed and not (
                 result.id.is_integer() and 1 <= result.id <= self._highest_id
             ):
@@ -177,7 +227,7 @@ class Engine:
         # Only a battle's first answer counts.
         fresh = [result for result in results if self.owed.pop(result.id, None)]
         if len(fresh) < len(results):
-            self._note(b"(the host ignored a second result for a battle)")
+            self._last_words.add_line(b"(the host ignored a second result for a battle)")
         if fresh:
             now = time.monotonic()
             self._busy_seconds += now - self._silent_since
@@ -185,15 +235,12 @@ class Engine:
             self._results += fresh
             self._news.set()
 
-    def _note(self, line: bytes) -> None:
-        if line.strip():
-            self._log.append(line[:_LOG_LINE_BYTES])
-
     def _reject(self, line: bytes, problem: str) -> None:
         self._partial_output.clear()
         details = f"{lines.quote(problem.encode())}. The line: {lines.quote_fault(line, problem)}"
         if self.manifest.game:
-            self._fail(failure_pb2.FAILURE_KIND_MALFORMED, f"The engine wrote a bad result line: {details}")
+            kind = "step" if b'"steps"' in line else "result"
+            self._fail(failure_pb2.FAILURE_KIND_MALFORMED, f"The engine wrote a bad {kind} line: {details}")
         else:
             message = f"The engine wrote a bad manifest: {details}"
             self._fail(failure_pb2.FAILURE_KIND_START, message, error_type=BadManifestError)
@@ -208,9 +255,8 @@ class Engine:
         if self._error:
             return
         # A line without its end may be cut short, so it is shown and never scored.
-        self._note(bytes(self._partial_output[:_LOG_LINE_BYTES]))
-        self._note(self._partial_log)
-        log = [lines.quote(line) for line in self._log]
+        self._last_words.add_line(bytes(self._partial_output[:LINE_BYTES]))
+        log = self._last_words.finish()
         self._error = error_type(
             EngineFailure(kind=kind, message=message, exit_status=exit_status, log_lines=log)
         )

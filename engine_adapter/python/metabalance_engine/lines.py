@@ -3,16 +3,20 @@
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from typing import Annotated
+from typing import Annotated, Literal
 
 import msgspec
 
+Order = Literal["play", "start", "act", "abandon"]
+
 MAX_ID = 2**31 - 1
 MAX_LINE_BYTES = 16 * 2**20
-_PLAY_LINE_BYTES = 65_000
+_ORDER_LINE_BYTES = 65_000
 _QUOTED_CHARACTERS = 400
 
 _Payoff = Annotated[float, msgspec.Meta(ge=-1, le=1)]
+
+Allowed = tuple[float | tuple[float, ...], ...]
 
 
 class Team(msgspec.Struct, gc=False):
@@ -22,8 +26,16 @@ class Team(msgspec.Struct, gc=False):
 class Battle(msgspec.Struct, omit_defaults=True, gc=False):
     id: int
     seed: int
-    teams: Sequence[Team]
+    teams: Sequence[Team] = ()
     parameters: dict[str, float] = {}
+    stage: str | None = None
+    pilot: str | None = None
+
+
+class Action(msgspec.Struct, omit_defaults=True, gc=False):
+    id: int
+    picks: Sequence[int] = ()
+    """Empty: the battle is abandoned."""
 
 
 class Result(msgspec.Struct, gc=False):
@@ -38,12 +50,30 @@ class _Results(msgspec.Struct):
     battles: list[Result]
 
 
-class _ResultsLine(msgspec.Struct):
+class Step(msgspec.Struct, rename="camel", gc=False):
+    id: float
+    side: float = 0.0
+    globals: list[float | None] | None = None
+    tables: dict[str, list[list[float | None]]] | None = None
+    packed: bytes | None = None
+    rows: tuple[float, ...] = ()
+    allowed: dict[str, Allowed] = {}
+    signals: dict[str, float | None] = {}
+    payoffs: tuple[_Payoff, _Payoff] | None = None
+    cut_short: bool = False
+
+
+class _Steps(msgspec.Struct):
+    battles: list[Step]
+
+
+class _AnswerLine(msgspec.Struct):
     results: _Results | msgspec.UnsetType = msgspec.UNSET
+    steps: _Steps | msgspec.UnsetType = msgspec.UNSET
 
 
 _encoder = msgspec.json.Encoder()
-_results_decoder = msgspec.json.Decoder(_ResultsLine)
+_answer_decoder = msgspec.json.Decoder(_AnswerLine)
 
 
 def plain_number(value: float) -> float:
@@ -51,19 +81,23 @@ def plain_number(value: float) -> float:
     return int(value) if value % 1 == 0 else value
 
 
-def play_lines(battles: Sequence[Battle]) -> Iterator[tuple[Sequence[Battle], bytes]]:
-    """Splits battles into lines that fit a 64 KiB buffer, unless one battle alone does not."""
+def order_lines(
+    order: Order, battles: Sequence[Battle | Action], most: int = MAX_ID
+) -> Iterator[tuple[Sequence[Battle | Action], bytes]]:
+    """Splits battles into lines of at most `most` that fit a 64 KiB buffer, unless one alone does not."""
     encoded = [_encoder.encode(battle) for battle in battles]
-    per_line = max(1, _PLAY_LINE_BYTES // (max(map(len, encoded), default=0) + 1))
+    per_line = max(1, min(most, _ORDER_LINE_BYTES // (max(map(len, encoded), default=0) + 1)))
     for start in range(0, len(battles), per_line):
         part = slice(start, start + per_line)
-        yield battles[part], b'{"play":{"battles":[%b]}}\n' % b",".join(encoded[part])
+        yield battles[part], b'{"%b":{"battles":[%b]}}\n' % (order.encode(), b",".join(encoded[part]))
 
 
-def read_results(line: bytes) -> list[Result] | None:
+def read_answers(line: bytes) -> tuple[list[Result], list[Step]] | None:
     """None: the line is some other JSON object. Raises ValueError for a bad one."""
-    results = _results_decoder.decode(line).results
-    return None if results is msgspec.UNSET else results.battles
+    said = _answer_decoder.decode(line)
+    if not (said.results or said.steps):
+        return None
+    return said.results.battles if said.results else [], said.steps.battles if said.steps else []
 
 
 def quote_fault(line: bytes, problem: str) -> str:
@@ -77,6 +111,8 @@ def quote_fault(line: bytes, problem: str) -> str:
         # The line may hold a second fault that keeps it from being read at all.
         with suppress(ValueError, LookupError, TypeError, RecursionError):
             faulty = msgspec.json.decode(line)[entry[1]][entry[2]][int(entry[3])]
+            if isinstance(faulty, dict) and "packed" in faulty:
+                faulty["packed"] = "..."
             return f"{start} The entry at fault: {quote(_encoder.encode(faulty))}"
     return start
 

@@ -6,14 +6,14 @@ import time
 from array import array
 from collections import deque
 from collections.abc import Iterator
-from itertools import repeat
 
+from metabalance.steps import DECIDING, StepLayout
 from metabalance.v1.failure_pb2 import EngineFailure
-from metabalance.v1.game_pb2 import Manifest
-from metabalance.v1.gateway_pb2 import AttachEngineRequest, PackedBattles, PackedOutcomes
+from metabalance.v1.gateway_pb2 import AttachEngineRequest, Moves, PackedBattles, PackedOutcomes, PackedSteps
 from metabalance_engine.engine import Engine
-from metabalance_engine.lines import MAX_ID, Battle, Team
+from metabalance_engine.lines import Action
 from metabalance_engine.link import Link
+from metabalance_engine.unpacker import Unpacker
 
 _HOLD_SECONDS = 1.0
 
@@ -24,8 +24,8 @@ class Relay:
     def __init__(self, engine: Engine, link: Link, counter: Iterator[int]) -> None:
         self._engine = engine
         self._link = link
-        self._counter = counter
-        self._unpacker = _Unpacker(engine.manifest)
+        self._unpacker = Unpacker(engine.manifest, counter)
+        self._open = _OpenBattles(engine, link, self._unpacker)
         self._received = 0
         self._number_of_id: dict[float, int] = {}
         self._unanswered_per_batch: deque[int] = deque()
@@ -47,19 +47,33 @@ class Relay:
 
     async def say_goodbye(self, failure: EngineFailure | None) -> None:
         self._flush()
-        suspects = [self._number_of_id[battle] for battle in self._engine.suspects()]
-        await self._link.say_goodbye(AttachEngineRequest.Goodbye(failure=failure, suspects=suspects))
+        self._open.flush()
+        suspects = self._engine.suspects()
+        await self._link.say_goodbye(
+            AttachEngineRequest.Goodbye(
+                failure=failure,
+                suspects=[self._number_of_id[each] for each in suspects if each in self._number_of_id],
+                open_suspects=[
+                    self._open.number_of_id[each] for each in suspects if each in self._engine.open
+                ],
+            )
+        )
 
     async def _pass_battles(self) -> None:
         while True:
-            batch = await self._link.receive()
-            battles = self._unpacker.unpack(batch.battles, self._counter)
-            for number, battle in enumerate(battles, self._received):
-                self._number_of_id[battle.id] = number
-            self._received += len(battles)
-            self._unanswered_per_batch.append(len(battles))
-            for line in [[battle] for battle in battles] if batch.one_per_line else [battles]:
-                self._engine.send(line)
+            order = await self._link.receive()
+            if order.HasField("moves"):
+                self._open.move(order.moves, order.one_per_line)
+            else:
+                self._play(order.battles, order.one_per_line)
+
+    def _play(self, packed: PackedBattles, one_per_line: bool) -> None:
+        battles = self._unpacker.unpack(packed)
+        for number, battle in enumerate(battles, self._received):
+            self._number_of_id[battle.id] = number
+        self._received += len(battles)
+        self._unanswered_per_batch.append(len(battles))
+        self._engine.send(battles, one_per_line)
 
     async def _pass_results(self) -> None:
         while True:
@@ -90,32 +104,54 @@ class Relay:
             self._unanswered_per_batch.appendleft(-answered)
 
 
-class _Unpacker:
-    def __init__(self, manifest: Manifest) -> None:
-        self._items = list(manifest.items)
-        self._team_size = manifest.team_size
-        self._names = [parameter.name for parameter in manifest.parameters]
-        self._own_values = [parameter.value for parameter in manifest.parameters]
+class _OpenBattles:
+    """Those that are played decision by decision."""
 
-    def unpack(self, packed: PackedBattles, counter: Iterator[int]) -> list[Battle]:
-        seeds = array("i", packed.seeds)
-        items = [self._items[index] for index in array("i", packed.teams)]
-        teams = [Team(items[at : at + self._team_size]) for at in range(0, len(items), self._team_size)]
-        values, width = array("d", packed.values), len(self._names)
-        overrides: Iterator[dict[str, float]]
-        if len(values) <= width:
-            overrides = repeat(self._overrides(values))
-        else:
-            overrides = (self._overrides(values[at : at + width]) for at in range(0, len(values), width))
-        return [
-            Battle(next(counter) % MAX_ID + 1, seed, sides, next(overrides))
-            for seed, sides in zip(seeds, zip(teams[::2], teams[1::2], strict=True), strict=True)
-        ]
+    def __init__(self, engine: Engine, link: Link, unpacker: Unpacker) -> None:
+        self.number_of_id: dict[float, int] = {}
+        self._id_of_number: dict[int, int] = {}
+        self._engine = engine
+        self._link = link
+        self._unpacker = unpacker
+        self._choices = len(engine.manifest.decisions.choices)
+        self._steps_per_message = StepLayout(engine.manifest.decisions).steps_per_message
+        self._numbers: list[int] = []
+        self._records: list[bytes] = []
+        self._loop = asyncio.get_running_loop()
+        engine.on_step = self._take_step
 
-    def _overrides(self, values: "array[float]") -> dict[str, float]:
-        # plain_number, spelt out: this is the host's hottest line.
-        return {
-            name: int(value) if value.is_integer() else value
-            for name, value, own in zip(self._names, values, self._own_values, strict=False)
-            if value != own
-        }
+    def move(self, moves: Moves, one_per_line: bool) -> None:
+        if moves.abandoned:
+            ids = [self._id_of_number.pop(number) for number in moves.abandoned]
+            for each in ids:
+                del self.number_of_id[each]
+            self._engine.abandon(ids)
+        if moves.acting:
+            picks, width = array("i", moves.picks).tolist(), self._choices
+            actions = [
+                Action(self._id_of_number[number], picks[at : at + width])
+                for at, number in zip(range(0, len(picks), width), moves.acting, strict=True)
+            ]
+            self._engine.act(actions, one_per_line)
+        if moves.starting:
+            battles = self._unpacker.unpack(moves.battles)
+            for number, battle in zip(moves.starting, battles, strict=True):
+                self._id_of_number[number], self.number_of_id[battle.id] = battle.id, number
+            self._engine.start(battles, one_per_line)
+
+    def flush(self) -> None:
+        if self._numbers:
+            steps = PackedSteps(numbers=self._numbers, records=b"".join(self._records))
+            self._link.send(AttachEngineRequest(steps=steps))
+            del self._numbers[:], self._records[:]
+
+    def _take_step(self, battle: float, record: bytes) -> None:
+        if not self._numbers:
+            # Steps that were read together travel together.
+            self._loop.call_soon(self.flush)
+        self._numbers.append(self.number_of_id[battle])
+        self._records.append(record)
+        if record[0] != DECIDING:
+            del self._id_of_number[self.number_of_id.pop(battle)]
+        if len(self._numbers) >= self._steps_per_message:
+            self.flush()

@@ -62,7 +62,7 @@ class Uplink:
                         raise BadManifestError(refusal) from None
                     self._cannot_reach(str(lost))
             # The gateway has already given a lost link's battles to others.
-            await engine.discard_results()
+            await engine.discard_battles()
             await asyncio.sleep(pause)
             pause = min(2 * pause, _LONGEST_RETRY_SECONDS)
 

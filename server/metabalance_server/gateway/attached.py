@@ -1,4 +1,4 @@
-"""What the gateway knows of one engine: what it owes, and how fast it is."""
+"""What the gateway knows of one engine: what it holds and owes, and how fast it is."""
 
 import asyncio
 import time
@@ -6,9 +6,11 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from metabalance.v1.gateway_pb2 import AttachEngineRequest, AttachEngineResponse
+from metabalance.v1.gateway_pb2 import AttachEngineRequest, AttachEngineResponse, Moves
 from metabalance_server.gateway.backlog import Backlog, Suspect
 from metabalance_server.gateway.batch import Batch
+from metabalance_server.gateway.session import OpenBattle
+from metabalance_server.gateway.turns import Turns
 from metabalance_solvers.game import Bools, Floats, Ints
 
 _BATCHES_IN_FLIGHT = 2
@@ -37,20 +39,39 @@ class AttachedEngine:
         self.command = hello.command
         self.battle_timeout = hello.battle_timeout_seconds
         self.assignments: list[Assignment] = []
+        self.open: dict[int, OpenBattle] = {}
+        """The battles that it plays decision by decision, by their keys."""
+        self.steps_owed = 0
+        self.turns = Turns()
+        self.playthrough_battles = 0
         self.battles = 0
         self.speed = 0.0
         """Battles a second. Zero: not measured yet."""
         self.silent_since = time.monotonic()
         self.outbox: asyncio.Queue[AttachEngineResponse | None] = asyncio.Queue()
         """None ends the stream."""
+        self._capacity = hello.manifest.decisions.concurrent_battles or 1
         self._sent = 0
         self._recent_battles = 0.0
         self._recent_seconds = 0.0
 
     @property
+    def owes(self) -> bool:
+        return bool(self.assignments or self.steps_owed)
+
+    @property
+    def is_busy(self) -> bool:
+        return bool(self.assignments or self.open)
+
+    @property
+    def free_places(self) -> int:
+        return self._capacity - len(self.open)
+
+    @property
     def has_room(self) -> bool:
+        """For a batch of whole battles."""
         replaying = any(assignment.replayed for assignment in self.assignments)
-        return len(self.assignments) < _BATCHES_IN_FLIGHT and not replaying
+        return len(self.assignments) < _BATCHES_IN_FLIGHT and not replaying and self.free_places > 0
 
     def batch_size(self, seconds_queued: float) -> int:
         """Batches shrink as the queue runs out, so that all engines finish together."""
@@ -62,11 +83,17 @@ class AttachedEngine:
     def assign(
         self, backlog: Backlog, batch: Batch, one_per_line: bool, replayed: Suspect | None = None
     ) -> None:
-        if not self.assignments:
+        if not self.owes:
             self.silent_since = time.monotonic()
         self.assignments.append(Assignment(backlog, batch, self._sent, np.ones(len(batch), bool), replayed))
         self._sent += len(batch)
         self.outbox.put_nowait(AttachEngineResponse(battles=batch.pack(), one_per_line=one_per_line))
+
+    def move(self, moves: Moves, one_per_line: bool) -> None:
+        if not self.owes:
+            self.silent_since = time.monotonic()
+        self.steps_owed += len(moves.acting) + len(moves.starting)
+        self.outbox.put_nowait(AttachEngineResponse(moves=moves, one_per_line=one_per_line))
 
     def settle(self, numbers: Ints, figures: Floats, busy_seconds: float) -> None:
         """Hands answers to their jobs. Raises ValueError, and hands over none, unless each is owed."""

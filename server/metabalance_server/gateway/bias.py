@@ -4,7 +4,8 @@ A dropped battle is missing from the result, and a replayed one may have come ou
 biases the result if it befalls one item or value more than the rest, and often enough to move a win rate.
 """
 
-from dataclasses import dataclass
+import sys
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -36,6 +37,7 @@ class _Policy:
     untied_margin: int
     """How many failures beyond that share stop a job."""
     always_excused: int
+    compared_with: str = "battles"
 
 
 _DROPPED = _Policy(
@@ -55,6 +57,8 @@ _REPLAYED = _Policy(
     untied_margin=300,
     always_excused=4,
 )
+# A playthrough is told of each battle that it loses, so their number alone is no reason to stop it.
+_STEPPED = replace(_REPLAYED, untied_rate=1, uniform_rate=1, untied_margin=sys.maxsize, compared_with="steps")
 
 
 @dataclass(frozen=True)
@@ -66,11 +70,12 @@ class Verdict:
 class BiasWatch:
     """Told of battles as they end, with the traits' shares in the submission that each came from."""
 
-    def __init__(self, traits: Traits) -> None:
+    def __init__(self, traits: Traits, stepped: bool = False) -> None:
         self._traits = traits
         self._battles = 0
         self._exposure = np.zeros(traits.count)
-        self._dropped, self._replayed = _Ledger(traits, _DROPPED), _Ledger(traits, _REPLAYED)
+        self._dropped = _Ledger(traits, _DROPPED)
+        self._replayed = _Ledger(traits, _STEPPED if stepped else _REPLAYED)
         self._ledgers = self._dropped, self._replayed
 
     def count_battles(self, battles: int, shares: Floats) -> None:
@@ -111,9 +116,9 @@ class BiasWatch:
         else:
             sentences += [
                 f"{ledger.failures_with[trait]:,} of those had {self._traits.describe(trait)}, "
-                f"as did {shares[trait]:.0%} of all battles."
+                f"as did {shares[trait]:.0%} of all {ledger.policy.compared_with}."
                 for trait in traits
-            ] or ["No item or parameter stands out."]
+            ] or ["No item, stage or parameter stands out."]
         return Verdict(" ".join(sentences), tuple(self._traits.name(trait) for trait in traits))
 
 

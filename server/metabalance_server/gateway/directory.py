@@ -23,7 +23,7 @@ class Directory:
         self._arrival = asyncio.Event()
         self._next_check: asyncio.TimerHandle | None = None
         metrics.connected.set_function(lambda: sum(1 for _ in self._engines()))
-        metrics.busy.set_function(lambda: sum(bool(engine.assignments) for engine in self._engines()))
+        metrics.busy.set_function(lambda: sum(engine.is_busy for engine in self._engines()))
         metrics.queued.set_function(lambda: sum(build.dispatcher.waiting for build in self.latest_first()))
 
     def latest_first(self) -> list[Build]:
@@ -87,5 +87,5 @@ class Directory:
         self._schedule_check()
         for build in self.latest_first():
             build.check_deadlines()
-            if not (build.is_available or build.dispatcher.backlogs):
+            if not (build.is_available or build.dispatcher.jobs):
                 del self.builds[build.id]

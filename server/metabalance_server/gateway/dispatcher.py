@@ -1,10 +1,15 @@
 """Shares one build's engines among its jobs."""
 
 import time
+from collections.abc import Sequence
+from math import ceil
 
+from metabalance_server.gateway import stepping
 from metabalance_server.gateway.attached import AttachedEngine
 from metabalance_server.gateway.backlog import Backlog
 from metabalance_server.gateway.batch import Batch
+from metabalance_server.gateway.session import Session
+from metabalance_server.gateway.waitlist import Waitlist
 
 # An idle engine may have frozen unnoticed, and its failure would count against the battle. So for this
 # long a replay waits for an engine that has just spoken.
@@ -15,11 +20,16 @@ class Dispatcher:
     def __init__(self) -> None:
         self.engines: list[AttachedEngine] = []
         self.backlogs: list[Backlog] = []
+        self.sessions: list[Session] = []
         self._turn = 0
 
     @property
+    def jobs(self) -> list[Waitlist]:
+        return [*self.backlogs, *self.sessions]
+
+    @property
     def waiting(self) -> int:
-        return sum(backlog.waiting for backlog in self.backlogs)
+        return sum(job.waiting for job in self.jobs)
 
     def enqueue(self, backlog: Backlog, batch: Batch) -> None:
         if backlog.closed:
@@ -31,22 +41,54 @@ class Dispatcher:
 
     def feed_all(self) -> None:
         """Idle engines come first, the fastest of them first."""
-        if not self.waiting:
-            return
-        hungry = sorted((each for each in self.engines if each.has_room), key=lambda each: -each.speed)
-        for engine in hungry:
-            if not engine.assignments:
+        if self._whole_battles_wait():
+            hungry = sorted((each for each in self.engines if each.has_room), key=lambda each: -each.speed)
+            for engine in hungry:
+                if not engine.assignments:
+                    self._give_batch(engine, just_spoke=False)
+            for engine in hungry:
                 self._give_batch(engine, just_spoke=False)
-        for engine in hungry:
-            self._give_batch(engine, just_spoke=False)
+        self.start_battles(self.engines)
+        self._keep_time(self.engines)
 
     def feed(self, engine: AttachedEngine) -> None:
         """For an engine that has just attached or answered."""
         while self._give_batch(engine, just_spoke=True):
             pass
+        self.start_battles([engine])
+        self._keep_time([engine])
+
+    def start_battles(self, engines: Sequence[AttachedEngine]) -> None:
+        """The playthrough that holds the fewest places goes first, to the engine that holds the fewest."""
+        if not any(session.queued for session in self.sessions):
+            return
+        free = [engine for engine in engines if engine.free_places and not engine.assignments]
+        if self._whole_battles_wait():
+            free = [engine for engine in free if engine.turns.favour_playthroughs]
+        while free and (sessions := [session for session in self.sessions if session.queued]):
+            session = min(sessions, key=lambda each: (each.held, each.served_at))
+            engine = min(free, key=lambda each: len(each.open))
+            share = min(session.queued / len(free), engine.free_places / len(sessions))
+            stepping.start(session, engine, ceil(share))
+            if not engine.free_places:
+                free.remove(engine)
+
+    def _whole_battles_wait(self) -> bool:
+        return any(backlog.waiting for backlog in self.backlogs)
+
+    def _playthroughs_want(self, engine: AttachedEngine) -> bool:
+        return bool(engine.open) or any(session.queued for session in self.sessions)
+
+    def _keep_time(self, engines: Sequence[AttachedEngine]) -> None:
+        whole_battles_wait = self._whole_battles_wait()
+        for engine in engines:
+            engine.turns.note(
+                playthroughs_wait=bool(engine.assignments) and self._playthroughs_want(engine),
+                whole_battles_wait=whole_battles_wait and bool(engine.open),
+            )
 
     def _give_batch(self, engine: AttachedEngine, just_spoke: bool) -> bool:
-        if not engine.has_room:
+        if not engine.has_room or (self._playthroughs_want(engine) and engine.turns.favour_playthroughs):
             return False
         if replays := [backlog for backlog in self.backlogs if backlog.has_replay]:
             # A replay needs an engine that owes nothing, so pipelines are left to drain.

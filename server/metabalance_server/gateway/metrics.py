@@ -14,12 +14,13 @@ class EngineMetrics:
             return Gauge(f"metabalance_{name}", meaning, registry=registry)
 
         self.connected = gauge("engines_connected", "Engines attached to the gateway.")
-        self.busy = gauge("engines_busy", "Engines that owe results.")
+        self.busy = gauge("engines_busy", "Engines that owe results, or hold a battle open.")
         self.queued = gauge("battles_queued", "Battles that wait for an engine.")
         self.battles = counter("engine_battles", "Battles that engines answered.")
+        self.steps = counter("engine_steps", "Steps of battles that are played decision by decision.")
         self.busy_seconds = counter("engine_busy_seconds", "Time that engines spent on answered battles.")
         self.restarts = counter("engine_restarts", "Engines that attached in place of one that failed.")
-        self.discarded = counter("battles_discarded", "Battles that a failed engine owed.", "fate")
+        self.discarded = counter("battles_discarded", "Battles that a failed engine owed or held.", "fate")
         self._crashes = counter("engine_crashes", "Engine failures.", "kind")
         self.battle_seconds = Histogram(
             "metabalance_engine_battle_seconds",
@@ -28,7 +29,7 @@ class EngineMetrics:
             registry=registry,
         )
         # Series that exist from the start let a query see their first increase.
-        for fate in ("replayed", "dropped"):
+        for fate in ("replayed", "dropped", "failed"):
             self.discarded.labels(fate)
         for kind in FailureKind.values()[1:]:
             self.crashes(kind)

@@ -8,10 +8,12 @@ import subprocess
 from metabalance.v1.failure_pb2 import EngineFailure, FailedBattle, FailureReport
 from metabalance.v1.game_pb2 import Team
 from metabalance.v1.gateway_pb2 import EngineCommand, PlayBattlesResponse
-from metabalance_engine.lines import plain_number
+from metabalance_engine import lines
 from metabalance_server.gateway.bias import Verdict
 from metabalance_solvers.game import Battles, Game
 
+MOST_ACTIONS = 1_000
+"""A longer battle is recorded without its actions."""
 _RECORDED = 20
 
 
@@ -24,6 +26,7 @@ class FailureRecord:
         self._drops = 0
         self._dropped: list[FailedBattle] = []
         self._replayed: dict[int, FailedBattle] = {}
+        self._stepped: list[FailedBattle] = []
 
     def add(self, incident: PlayBattlesResponse.Incident, battle: Battles | None) -> None:
         self.last_failure = incident.failure
@@ -38,11 +41,20 @@ class FailureRecord:
         elif incident.battle in self._replayed or len(self._replayed) < _RECORDED:
             self._replayed[incident.battle] = self._describe(incident, battle)
 
+    def add_playthrough(
+        self, incident: PlayBattlesResponse.Incident, battle: Battles, actions: list[list[int]]
+    ) -> None:
+        self.add(incident, None)
+        if len(self._stepped) < _RECORDED:
+            failed = self._describe(incident, battle)
+            failed.replay_input = _replay_input(failed, actions) if len(actions) <= MOST_ACTIONS else ""
+            self._stepped.append(failed)
+
     def report(self, verdict: Verdict | None) -> FailureReport:
         return FailureReport(
             crashes=self._crashes,
             dropped_battles=self._drops,
-            failed_battles=[*self._dropped, *self._replayed.values()],
+            failed_battles=[*self._dropped, *[*self._replayed.values(), *self._stepped][:_RECORDED]],
             inconclusive=verdict.reason if verdict else "",
             suspects=verdict.suspects if verdict else (),
         )
@@ -52,6 +64,8 @@ class FailureRecord:
         failed = FailedBattle(
             seed=int(battle.seeds[0]),
             teams=[Team(items=[self._game.items[item] for item in team]) for team in battle.teams[0]],
+            stage="" if battle.stages is None else self._game.stages[battle.stages[0]],
+            pilot=battle.pilot,
             parameters={
                 parameter.name: value
                 for parameter, value in zip(self._game.parameters, values, strict=False)
@@ -74,10 +88,25 @@ class FailureRecord:
             row = io.StringIO()
             csv.writer(row, lineterminator="").writerow(team.items)
             words += ["--team", row.getvalue()]
+        if failed.stage:
+            words += ["--stage", failed.stage]
+        if failed.pilot:
+            words += ["--pilot", failed.pilot]
         words += ["--replay", str(failed.seed)]
         for name, value in sorted(failed.parameters.items()):
-            words += ["--set", f"{name}={plain_number(value)}"]
+            words += ["--set", f"{name}={lines.plain_number(value)}"]
         return " ".join(map(_quote_for_windows, words)) if engine.windows else shlex.join(words)
+
+
+def _replay_input(failed: FailedBattle, actions: list[list[int]]) -> str:
+    teams = [lines.Team(list(team.items)) for team in failed.teams]
+    overrides = {name: lines.plain_number(value) for name, value in sorted(failed.parameters.items())}
+    battle = lines.Battle(1, failed.seed, teams or (), overrides, failed.stage or None)
+    written = [
+        *lines.order_lines("start", [battle]),
+        *lines.order_lines("act", [lines.Action(1, picks) for picks in actions], most=1),
+    ]
+    return b"".join(line for _, line in written).decode()
 
 
 def _quote_for_windows(word: str) -> str:

@@ -6,6 +6,7 @@ from contextlib import asynccontextmanager
 from typing import Any, TypeVar
 
 import grpc
+import numpy as np
 from prometheus_client import CollectorRegistry
 
 from metabalance.v1 import gateway_pb2 as pb
@@ -17,6 +18,7 @@ from metabalance_server.gateway.builds import Build
 from metabalance_server.gateway.directory import Directory
 from metabalance_server.gateway.errors import BuildConflictError, EngineFailedError
 from metabalance_server.gateway.metrics import EngineMetrics
+from metabalance_server.gateway.session import Session
 
 DEFAULT_ENGINE_WAIT_SECONDS = 120.0
 _HELLO_SECONDS = 15.0
@@ -32,7 +34,7 @@ _STATUS_OF_ERROR = {
 }
 
 _Context = grpc.aio.ServicerContext[Any, Any]
-_Request = TypeVar("_Request", pb.AttachEngineRequest, pb.PlayBattlesRequest)
+_Request = TypeVar("_Request", pb.AttachEngineRequest, pb.PlayBattlesRequest, pb.PlayDecisionsRequest)
 
 
 class Gateway(GatewayServiceServicer):
@@ -57,14 +59,14 @@ class Gateway(GatewayServiceServicer):
         """Ends every stream. Hosts then wait for the server to come back."""
         self._closed = True
         for build in self._directory.latest_first():
-            for backlog in build.dispatcher.backlogs:
-                backlog.end(ConnectionError("the server is shutting down"))
+            for job in build.dispatcher.jobs:
+                job.end(ConnectionError("the server is shutting down"))
             for engine in list(build.dispatcher.engines):
-                build.detach(engine, failure=None)
+                build.detach(engine, pb.AttachEngineRequest.Goodbye())
 
     async def ListBuilds(self, request: pb.ListBuildsRequest, context: _Context) -> pb.ListBuildsResponse:
         builds = self._directory.latest_first()
-        listed = [build.describe() for build in builds if build.is_available or build.dispatcher.backlogs]
+        listed = [build.describe() for build in builds if build.is_available or build.dispatcher.jobs]
         return pb.ListBuildsResponse(builds=listed)
 
     async def ReportFailedStart(
@@ -88,10 +90,7 @@ class Gateway(GatewayServiceServicer):
 
     async def PlayBattles(self, requests: AsyncIterator[pb.PlayBattlesRequest], context: _Context) -> None:  # type: ignore[override]
         async with _errors_as_status(context):
-            hello = (await self._opening(requests)).hello
-            build = self._directory.build_of(hello.manifest)
-            if build.id != hello.build_id:
-                raise ValueError(f"build_id: the manifest's is {build.id}")
+            build = self._build_of((await self._opening(requests)).hello)
             backlog = build.open_backlog()
             reader = asyncio.create_task(_read_job(requests, build, backlog))
             try:
@@ -102,6 +101,26 @@ class Gateway(GatewayServiceServicer):
             finally:
                 build.close_backlog(backlog)
                 reader.cancel()
+
+    async def PlayDecisions(  # type: ignore[override]
+        self, requests: AsyncIterator[pb.PlayDecisionsRequest], context: _Context
+    ) -> None:
+        async with _errors_as_status(context):
+            build = self._build_of((await self._opening(requests)).hello)
+            session = build.open_session()
+            reader = asyncio.create_task(_read_moves(requests, build, session))
+            try:
+                while True:
+                    await context.write(await session.next_report())
+            finally:
+                build.close_session(session)
+                reader.cancel()
+
+    def _build_of(self, hello: pb.PlayBattlesRequest.Hello) -> Build:
+        build = self._directory.build_of(hello.manifest)
+        if build.id != hello.build_id:
+            raise ValueError(f"build_id: the manifest's is {build.id}")
+        return build
 
     async def _opening(self, requests: AsyncIterator[_Request]) -> _Request:
         try:
@@ -124,12 +143,12 @@ async def _read_host(
             if engine not in build.dispatcher.engines:
                 return
             if request.HasField("goodbye"):
-                goodbye = request.goodbye
-                build.detach(
-                    engine, goodbye.failure if goodbye.HasField("failure") else None, goodbye.suspects
-                )
+                build.detach(engine, request.goodbye)
                 return
-            build.answer(engine, request.answers)
+            if request.HasField("steps"):
+                build.take_steps(engine, request.steps)
+            else:
+                build.answer(engine, request.answers)
     except ValueError as problem:
         build.lose(engine, f"sent a bad message ({problem})")
     finally:
@@ -140,12 +159,24 @@ async def _read_job(requests: AsyncIterator[pb.PlayBattlesRequest], build: Build
     received = 0
     try:
         async for request in requests:
-            batch = Batch.unpack(request.battles, received, build.manifest)
+            numbers = received + np.arange(len(request.battles.seeds) // 4)
+            batch = Batch.unpack(request.battles, numbers, build.manifest)
             received += len(batch)
             build.dispatcher.enqueue(backlog, batch)
             await backlog.wait_for_room()
     except ValueError as problem:
         backlog.end(ValueError(f"battles: {problem}"))
+
+
+async def _read_moves(
+    requests: AsyncIterator[pb.PlayDecisionsRequest], build: Build, session: Session
+) -> None:
+    try:
+        async for request in requests:
+            if not session.closed:
+                build.move(session, request.moves)
+    except ValueError as problem:
+        session.end(ValueError(f"moves: {problem}"))
 
 
 @asynccontextmanager

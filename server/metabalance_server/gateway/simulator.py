@@ -3,6 +3,7 @@
 import threading
 from collections.abc import Iterator
 from concurrent.futures import Future
+from contextlib import closing
 from itertools import takewhile
 from queue import SimpleQueue
 from typing import Self
@@ -15,20 +16,20 @@ from metabalance.v1.failure_pb2 import FailureReport
 from metabalance.v1.game_pb2 import Manifest
 from metabalance.v1.gateway_pb2 import PackedOutcomes, PlayBattlesRequest, PlayBattlesResponse
 from metabalance.v1.gateway_pb2_grpc import GatewayServiceStub
-from metabalance_server.gateway.batch import bytes_per_battle, unpack_outcomes
+from metabalance_server.gateway.batch import battles_per_message, unpack_outcomes
 from metabalance_server.gateway.bias import BiasWatch, Verdict
 from metabalance_server.gateway.errors import EngineFailedError, InconclusiveError, cannot_play
 from metabalance_server.gateway.games import game_of
+from metabalance_server.gateway.losses import Losses
+from metabalance_server.gateway.playthrough import GatewayPlaythrough
 from metabalance_server.gateway.record import FailureRecord
 from metabalance_server.gateway.submission import Submission
 from metabalance_server.gateway.traits import Traits
 from metabalance_solvers.game import Battles, Outcomes
 
-_MESSAGE_BYTES = 2**20
-
 
 class GatewaySimulator:
-    """Its futures raise EngineFailedError or InconclusiveError. Closing it cancels its battles.
+    """Its futures and playthroughs raise EngineFailedError or InconclusiveError. Closing it cancels both.
 
     Each batch is played in a shuffled order, so that a burst of faults cannot fall on one item's battles.
     `shuffle=False` is for callers that test an engine's dependence on order.
@@ -36,13 +37,14 @@ class GatewaySimulator:
 
     def __init__(self, address: str, build_id: str, manifest: Manifest, shuffle: bool = True) -> None:
         self.game = game_of(manifest)
-        self.battles_played = 0
-        """Answered so far, in finished and unfinished batches."""
+        self._answered = 0
+        self._hello = PlayBattlesRequest.Hello(build_id=build_id, manifest=manifest)
         self._address = address
         self._shuffle = shuffle
         self._traits = Traits(self.game)
         self._bias = BiasWatch(self._traits)
         self._record = FailureRecord(self.game, address)
+        self._losses = Losses(self._traits, self._record)
         self._verdict: Verdict | None = None
         self._error: Exception | None = None
         self._submitted = 0
@@ -51,7 +53,8 @@ class GatewaySimulator:
         # Re-entrant, because a future's callbacks run under it and may submit.
         self._lock = threading.RLock()
         self._channel = grpc.insecure_channel(address, CHANNEL_OPTIONS)
-        self._call = GatewayServiceStub(self._channel).PlayBattles(self._requests(build_id, manifest))
+        self._stub = GatewayServiceStub(self._channel)
+        self._call = self._stub.PlayBattles(self._requests())
         self._reader = threading.Thread(target=self._read, name="gateway-simulator", daemon=True)
         self._reader.start()
 
@@ -61,13 +64,18 @@ class GatewaySimulator:
     def __exit__(self, *_: object) -> None:
         self.close()
 
+    @property
+    def battles_played(self) -> int:
+        """Played to their end so far, also in unfinished batches and in playthroughs."""
+        return self._answered + self._losses.ended
+
     def close(self) -> None:
         self._end(EngineFailedError("The job was stopped before these battles were played."))
         self._reader.join()
         self._channel.close()
 
     def submit(self, battles: Battles) -> Future[Outcomes]:
-        shares = self._traits.shares(battles.teams, battles.values) if len(battles) else np.empty(0)
+        shares = self._traits.shares(battles) if len(battles) else np.empty(0)
         with self._lock:
             submission = Submission(battles, shares, self._submitted, self._shuffle)
             if self._error:
@@ -80,16 +88,27 @@ class GatewaySimulator:
                 self._unsent.put(submission)
         return submission.future
 
+    def playthrough(self) -> closing[GatewayPlaythrough]:
+        if self.game.decisions is None:
+            raise ValueError(f"{self.game.name} plays only whole battles: its manifest has no decisions.")
+        return closing(
+            GatewayPlaythrough(self._stub, self._hello, self.game.decisions, self._losses, self._explain)
+        )
+
     def failure_report(self) -> FailureReport:
         with self._lock:
-            unusable = not self.battles_played
-            return self._record.report(None if unusable else self._verdict or self._bias.verdict(final=True))
+            verdict = (self._verdict or self._bias.verdict(final=True)) if self._answered else None
+            return self._record.report(verdict or self._losses.verdict())
 
-    def _requests(self, build_id: str, manifest: Manifest) -> Iterator[PlayBattlesRequest]:
-        yield PlayBattlesRequest(hello=PlayBattlesRequest.Hello(build_id=build_id, manifest=manifest))
-        battles_per_message = _MESSAGE_BYTES // bytes_per_battle(manifest)
+    def _explain(self, ended: grpc.Call) -> str:
+        if ended.code() == grpc.StatusCode.ABORTED:
+            return ended.details()
+        return f"The gateway at {self._address} did not play the battles: {ended.details()}"
+
+    def _requests(self) -> Iterator[PlayBattlesRequest]:
+        yield PlayBattlesRequest(hello=self._hello)
         for submission in iter(self._unsent.get, None):
-            for packed in submission.pack(battles_per_message):
+            for packed in submission.pack(battles_per_message(self._hello.manifest)):
                 yield PlayBattlesRequest(battles=packed)
 
     def _read(self) -> None:
@@ -104,16 +123,13 @@ class GatewaySimulator:
                     self._deliver()
             raise EngineFailedError(f"The gateway at {self._address} ended the job's stream.")
         except grpc.RpcError:
-            details = self._call.details()
-            if self._call.code() != grpc.StatusCode.ABORTED:
-                details = f"The gateway at {self._address} did not play the battles: {details}"
-            self._end(EngineFailedError(details))
+            self._end(EngineFailedError(self._explain(self._call)))
         except Exception as error:
             self._end(error)
 
     def _take_outcomes(self, outcomes: PackedOutcomes) -> None:
         numbers, figures = unpack_outcomes(outcomes)
-        self.battles_played += len(numbers)
+        self._answered += len(numbers)
         last = numbers.max(initial=-1)
         for submission in takewhile(lambda each: each.numbers.start <= last, self._open):
             submission.fill(numbers, figures)
@@ -130,10 +146,10 @@ class GatewaySimulator:
         if incident.dropped or incident.attempts == 1:
             for each in self._open:
                 self._count(each)
-            has = self._traits.shares(battle.teams, battle.values) > 0
+            has = self._traits.shares(battle) > 0
             self._bias.count_failure(has, submission.shares, incident.dropped)
             # Whether a build that has answered nothing can play at all is for the gateway to say.
-            if self.battles_played and (verdict := self._bias.verdict()):
+            if self._answered and (verdict := self._bias.verdict()):
                 self._verdict = verdict
                 raise InconclusiveError(verdict.reason)
 

@@ -6,7 +6,7 @@ from concurrent.futures import Future
 import numpy as np
 
 from metabalance.v1.gateway_pb2 import PackedBattles
-from metabalance_server.gateway.batch import FIGURES_PER_BATTLE
+from metabalance_server.gateway.batch import FIGURES_PER_BATTLE, pack_battles, select
 from metabalance_solvers.game import Battles, Floats, Ints, Outcomes
 
 
@@ -28,15 +28,10 @@ class Submission:
 
     def pack(self, battles_per_message: int) -> Iterator[PackedBattles]:
         for start in range(0, len(self._order), battles_per_message):
-            part = self._select(self._order[start : start + battles_per_message])
-            yield PackedBattles(
-                seeds=part.seeds.astype("<i4").tobytes(),
-                teams=part.teams.astype("<i4").tobytes(),
-                values=b"" if part.values is None else np.asarray(part.values, "<f8").tobytes(),
-            )
+            yield pack_battles(select(self._battles, self._order[start : start + battles_per_message]))
 
     def battle(self, number: int) -> Battles:
-        return self._select(self._order[[number - self.numbers.start]])
+        return select(self._battles, self._order[[number - self.numbers.start]])
 
     def fill(self, numbers: Ints, figures: Floats) -> None:
         """Takes those of the outcomes that are its own."""
@@ -51,9 +46,3 @@ class Submission:
 
     def deliver(self) -> None:
         self.future.set_result(Outcomes(self._figures[:, :2], self._figures[:, 2], self._figures[:, 3]))
-
-    def _select(self, rows: Ints) -> Battles:
-        values = self._battles.values
-        if values is not None and len(values) > 1:
-            values = values[rows]
-        return Battles(self._battles.teams[rows], self._battles.seeds[rows], values)

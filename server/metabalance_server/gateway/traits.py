@@ -1,8 +1,8 @@
-"""The traits that failures may be tied to: an item being in a battle, or a parameter's value in a region."""
+"""The traits that failures may be tied to: a battle's items or stage, or a parameter's value in a region."""
 
 import numpy as np
 
-from metabalance_solvers.game import Floats, Game, Ints
+from metabalance_solvers.game import Battles, Floats, Game, Ints
 
 _BINS = 32
 _REGIONS = ("above", "below", "near")
@@ -10,11 +10,13 @@ _VALUES_AT_ONCE = 2**18
 
 
 class Traits:
-    """Numbers them: first the items, then one for each parameter, region and bin of the range."""
+    """Numbers them: the items, the stages, then one for each parameter, region and bin of the range."""
 
     def __init__(self, game: Game) -> None:
         self._game = game
-        self.item_count = len(game.items)
+        self._names = game.items + game.stages
+        self.item_count = len(self._names)
+        """Stages count as items."""
         self.count = self.item_count + len(game.parameters) * len(_REGIONS) * _BINS
         self._own_values = game.values[np.newaxis]
         self._lows = np.array([parameter.low for parameter in game.parameters])
@@ -22,12 +24,15 @@ class Traits:
             np.array([parameter.high - parameter.low or 1.0 for parameter in game.parameters]) / _BINS
         )
 
-    def shares(self, teams: Ints, values: Floats | None) -> Floats:
+    def shares(self, battles: Battles) -> Floats:
         """For each trait, the share of these battles that have it."""
-        present = np.sort(teams.reshape(len(teams), -1), axis=1)
-        first = np.diff(present, axis=1, prepend=-1) > 0
-        items = np.bincount(present[first], minlength=self.item_count) / len(teams)
-        rows = self._own_values if values is None else values
+        if battles.stages is None:
+            present = np.sort(battles.teams.reshape(len(battles), -1), axis=1)
+            present = present[np.diff(present, axis=1, prepend=-1) > 0]
+        else:
+            present = len(self._game.items) + battles.stages
+        items = np.bincount(present, minlength=self.item_count) / len(battles)
+        rows = self._own_values if battles.values is None else battles.values
         near = self._histogram(rows)
         # Each runs from its narrowest region, so that a tie in evidence goes to that one.
         above, below = near[:, ::-1].cumsum(axis=1), near.cumsum(axis=1)
@@ -37,12 +42,12 @@ class Traits:
     def name(self, trait: int) -> str:
         """That of its item or parameter."""
         if trait < self.item_count:
-            return self._game.items[trait]
+            return self._names[trait]
         return self._game.parameters[self._locate(trait)[0]].name
 
     def describe(self, trait: int) -> str:
         if trait < self.item_count:
-            return repr(self.name(trait))
+            return f"{'' if trait < len(self._game.items) else 'stage '}{self.name(trait)!r}"
         parameter, region, rank = self._locate(trait)
         bins = (_BINS - 1 - rank, rank + 1, rank + 0.5)[region]
         edge = self._lows[parameter] + self._widths[parameter] * bins

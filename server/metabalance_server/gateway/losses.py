@@ -1,0 +1,90 @@
+"""A job's account of the battles that its playthroughs lost to failing engines."""
+
+import random
+from collections import deque
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from metabalance.failures import looks_external
+from metabalance.v1.gateway_pb2 import PlayBattlesResponse
+from metabalance_server.gateway.batch import select
+from metabalance_server.gateway.bias import BiasWatch, Verdict
+from metabalance_server.gateway.errors import InconclusiveError
+from metabalance_server.gateway.record import FailureRecord
+from metabalance_server.gateway.traits import Traits
+from metabalance_solvers.game import Battles
+
+_RECENT_STEPS = 10_000
+_CONTROLS = 63
+# Below this share of lost battles a job can still do its work, so failures are only named in its report.
+_CRIPPLING_SHARE = 0.1
+
+
+@dataclass(slots=True, eq=False)
+class LiveBattle:
+    batch: Battles
+    row: int
+    actions: list[list[int]] = field(default_factory=list)
+
+    @property
+    def alone(self) -> Battles:
+        return select(self.batch, np.array([self.row]))
+
+
+class Losses:
+    """A fault from outside lands on whichever step is being played, and so mostly on long battles.
+
+    A blamed battle is therefore compared with the battles behind a sample of recent steps.
+    """
+
+    def __init__(self, traits: Traits, record: FailureRecord) -> None:
+        self.ended = 0
+        self._traits = traits
+        self._record = record
+        self._bias = BiasWatch(traits, stepped=True)
+        self._recent: deque[LiveBattle] = deque(maxlen=_RECENT_STEPS)
+        self._random = random.Random(0)
+        self._lost = 0
+        self._counted = 0
+        self._shares = np.zeros(traits.count)
+        self._blamed = 0
+        self._in_every_failure = np.ones(traits.item_count, dtype=bool)
+
+    def count_steps(self, battles: Sequence[LiveBattle], ended: int, lost: int) -> None:
+        self._recent.extend(battles)
+        self.ended += ended
+        self._lost += lost
+
+    def count_incident(self, incident: PlayBattlesResponse.Incident, blamed: LiveBattle | None) -> None:
+        if blamed is None:
+            self._record.add(incident, None)
+            return
+        self._record.add_playthrough(incident, blamed.alone, blamed.actions)
+        own = self._traits.shares(blamed.alone)
+        controls = self._random.sample(self._recent, min(_CONTROLS, len(self._recent)))
+        self._shares = sum((self._traits.shares(each.alone) for each in controls), own) / (len(controls) + 1)
+        self._blamed += 1
+        self._in_every_failure &= own[: self._traits.item_count] > 0
+        self._bias.count_failure(own > 0, self._shares, dropped=False)
+        verdict = self.verdict()
+        crippling = self._lost > _CRIPPLING_SHARE * (self._lost + self.ended)
+        if verdict and crippling and not looks_external(incident.failure):
+            raise InconclusiveError(verdict.reason)
+
+    def verdict(self) -> Verdict | None:
+        # Whether a build that has ended no battle can play at all is for the gateway to say.
+        if not (self.ended and self._blamed):
+            return None
+        battles = self.ended + self._lost
+        self._bias.count_battles(battles - self._counted, self._shares)
+        self._counted = battles
+        return self._bias.verdict()
+
+    def common_ground(self) -> str:
+        """A sentence on what the blamed battles share, if anything."""
+        shared = [self._traits.describe(trait) for trait in np.flatnonzero(self._in_every_failure).tolist()]
+        if self._blamed < 2 or not shared:
+            return ""
+        return f"All {self._blamed} battles that were blamed for a failure had {', '.join(shared)}."

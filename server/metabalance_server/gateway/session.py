@@ -1,0 +1,115 @@
+"""One playthrough at the gateway: where each of its battles is, and news for its job."""
+
+import itertools
+import time
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
+
+from metabalance.failures import describe
+from metabalance.steps import FAILED, StepLayout
+from metabalance.v1.failure_pb2 import EngineFailure
+from metabalance.v1.gateway_pb2 import PackedSteps, PlayBattlesResponse, PlayDecisionsResponse
+from metabalance_server.gateway.batch import Batch
+from metabalance_server.gateway.errors import EngineFailedError
+from metabalance_server.gateway.waitlist import CAREFUL_BATTLES, Waitlist
+
+if TYPE_CHECKING:
+    from metabalance_server.gateway.attached import AttachedEngine
+
+_SETBACKS = 10
+
+
+@dataclass(slots=True, eq=False)
+class OpenBattle:
+    session: "Session"
+    number: int
+    """Its job's name for it."""
+    key: int = field(default_factory=itertools.count().__next__)
+    """Its engine's name for it. Older battles have lower ones."""
+    engine: "AttachedEngine | None" = None
+    """None: it still waits for one, or has lost it."""
+    owed: bool = True
+    """True: the job waits for a step. False: the battle waits for an action."""
+
+
+class Session(Waitlist):
+    def __init__(self, layout: StepLayout, window: int, patience_seconds: float) -> None:
+        super().__init__()
+        self.battles: dict[int, OpenBattle] = {}
+        self.held = 0
+        """How many of them are on an engine."""
+        self.active_at = self.served_at = time.monotonic()
+        self._window = window
+        self._patience_seconds = patience_seconds
+        self._steps_per_message = layout.steps_per_message
+        self._failed_record = bytes([FAILED]).ljust(layout.size, b"\0")
+        self._incidents: list[PlayBattlesResponse.Incident] = []
+        self._numbers: list[int] = []
+        self._records: list[bytes] = []
+        self._setbacks = 0
+        self._stalled_since = 0.0
+
+    def add(self, batch: Batch) -> None:
+        """Holding the job back would hold back the actions that make room, so it must keep to the window."""
+        if self.queued + len(batch) > self._window:
+            raise ValueError(f"starting: at most {self._window:,} battles may wait for an engine")
+        for number in batch.numbers.tolist():
+            if number in self.battles:
+                raise ValueError(f"starting: battle {number} is already open")
+            self.battles[number] = OpenBattle(self, number)
+        if not self.queued:
+            self.waiting_since = time.monotonic()
+        super().add(batch)
+
+    def take(self, most: int) -> Batch:
+        self.served_at = time.monotonic()
+        return super().take(most)
+
+    def waiting_for_action(self, number: int) -> OpenBattle:
+        battle = self.battles.get(number)
+        if battle is None or battle.owed:
+            raise ValueError(f"battle {number} is not waiting for an action")
+        return battle
+
+    def report_step(self, battle: OpenBattle, record: bytes) -> None:
+        battle.owed = False
+        self._numbers.append(battle.number)
+        self._records.append(record)
+        self._news.set()
+
+    def report_end(self, battle: OpenBattle, record: bytes) -> None:
+        self.answered += 1
+        self._careful_for -= 1
+        self._setbacks = 0
+        self.report_step(self.battles.pop(battle.number), record)
+
+    def report_loss(self, battle: OpenBattle) -> None:
+        self.report_step(self.battles.pop(battle.number), self._failed_record)
+
+    def report_incident(self, incident: PlayBattlesResponse.Incident) -> None:
+        self._careful_for = CAREFUL_BATTLES
+        self._incidents.append(incident)
+        self._news.set()
+
+    def note_setback(self, failure: EngineFailure) -> None:
+        """Ends the job if engines have long done nothing but fail, whatever makes them."""
+        if not self._setbacks:
+            self._stalled_since = time.monotonic()
+        self._setbacks += 1
+        seconds = time.monotonic() - self._stalled_since
+        if self._setbacks >= _SETBACKS and seconds > self._patience_seconds:
+            message = (
+                f"No battle has ended for {seconds:.0f} s, in which engines failed {self._setbacks} times."
+            )
+            self.end(EngineFailedError(f"{message} {describe(failure)}"))
+
+    async def next_report(self) -> PlayDecisionsResponse:
+        """Waits for news. Raises what ended the job, once all earlier news is out."""
+        while not (self._numbers or self._incidents):
+            await self._wait_for_news()
+        self.active_at = time.monotonic()
+        part = slice(self._steps_per_message)
+        steps = PackedSteps(numbers=self._numbers[part], records=b"".join(self._records[part]))
+        report = PlayDecisionsResponse(incidents=self._incidents, steps=steps)
+        del self._numbers[part], self._records[part], self._incidents[:]
+        return report
