@@ -6,7 +6,7 @@ include(GNUInstallDirs)
 
 find_package(nlohmann_json 3.9 REQUIRED)
 
-add_library(metabalance_engine STATIC src/engine.cpp src/protocol.cpp)
+add_library(metabalance_engine STATIC src/engine.cpp src/fights.cpp src/protocol.cpp src/session.cpp)
 add_library(metabalance::engine ALIAS metabalance_engine)
 set_target_properties(metabalance_engine PROPERTIES EXPORT_NAME engine POSITION_INDEPENDENT_CODE ON)
 target_compile_features(metabalance_engine PUBLIC cxx_std_17)

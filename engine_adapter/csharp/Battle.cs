@@ -26,8 +26,14 @@ namespace Metabalance
         /// <summary>The source of all the battle's randomness.</summary>
         public int Seed { get; }
 
-        /// <summary>Each side's items.</summary>
+        /// <summary>Each side's items. Empty on a stage.</summary>
         public IReadOnlyList<IReadOnlyList<string>> Teams { get; }
+
+        /// <summary>Null: team against team.</summary>
+        public string? Stage { get; internal set; }
+
+        /// <summary>Which of the manifest's pilots is the game's own AI. Null if it lists none.</summary>
+        public string? Pilot { get; internal set; }
 
         /// <summary>A parameter's value for this battle alone: its override, or else the manifest's value.</summary>
         /// <exception cref="KeyNotFoundException">The manifest has no such parameter.</exception>
@@ -37,7 +43,7 @@ namespace Metabalance
                 : throw new KeyNotFoundException($"The parameter '{name}' is not in the manifest.");
     }
 
-    /// <summary>What came of a battle.</summary>
+    /// <summary>What came of a battle. On a stage the players are side 0.</summary>
     public sealed class Result
     {
         /// <summary>Each payoff lies between -1 (a loss) and 1 (a win).</summary>
@@ -54,6 +60,9 @@ namespace Metabalance
         /// <summary>How clearly the first side won, in the game's own unit.</summary>
         public double? Margin { get; }
 
+        /// <summary>Whether a time limit stopped a battle that could have gone on.</summary>
+        public bool CutShort { get; private set; }
+
         /// <summary>A win for side 0 or side 1.</summary>
         public static Result Win(int side, int? turns = null, double? margin = null) => side switch
         {
@@ -63,5 +72,9 @@ namespace Metabalance
         };
 
         public static Result Draw(int? turns = null, double? margin = null) => new Result(0, 0, turns, margin);
+
+        /// <summary>A draw, from which an agent does not learn that its position was worthless.</summary>
+        public static Result TimeOut(int? turns = null, double? margin = null) =>
+            new Result(0, 0, turns, margin) { CutShort = true };
     }
 }

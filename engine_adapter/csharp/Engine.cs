@@ -1,13 +1,9 @@
 #nullable enable
 using System;
-using System.Collections.Concurrent;
-using System.Collections.Generic;
-using System.Diagnostics;
 using System.Diagnostics.CodeAnalysis;
 using System.IO;
 using System.Net;
 using System.Net.Sockets;
-using System.Runtime.ExceptionServices;
 using System.Threading;
 
 namespace Metabalance
@@ -18,25 +14,13 @@ namespace Metabalance
     /// </summary>
     public sealed class Engine : IDisposable
     {
-        // Results that come faster than this share a line.
-        private static readonly TimeSpan SendInterval = TimeSpan.FromMilliseconds(2);
-
-        private readonly Stream output;
-        private readonly Dictionary<string, double> defaults = new Dictionary<string, double>();
-        private readonly BlockingCollection<Battle[]> lines = new BlockingCollection<Battle[]>();
-        private readonly List<(int Id, Result Result)> answers = new List<(int, Result)>();
-        private readonly Stopwatch sinceLastSent = new Stopwatch();
-        private Queue<Battle> restOfLine = new Queue<Battle>();
-        private volatile ExceptionDispatchInfo? readError;
-        private bool closed;
+        private readonly Connection host;
+        private readonly Fights fights;
 
         private Engine(Manifest manifest, Stream input, Stream output)
         {
-            this.output = output;
-            foreach (var parameter in manifest.Parameters) defaults[parameter.Name] = parameter.Value;
-            Send(new[] { (byte)'\n' }); // The game may have left a line of log text unfinished.
-            Send(Protocol.Encode(manifest));
-            new Thread(() => Receive(input)) { IsBackground = true, Name = "metabalance" }.Start();
+            host = new Connection(manifest, input, output);
+            fights = new Fights(host, manifest.Decisions);
         }
 
         /// <summary>
@@ -68,7 +52,7 @@ namespace Metabalance
         }
 
         /// <summary>False once the host has hung up and all its battles have been taken.</summary>
-        public bool IsConnected => !closed && (restOfLine.Count > 0 || !lines.IsCompleted || readError != null);
+        public bool IsConnected => host.IsConnected;
 
         /// <summary>
         /// Blocks, playing battles on this thread until the host hangs up.
@@ -82,106 +66,61 @@ namespace Metabalance
             }
         }
 
+        /// <summary>The same for a game of fights, as one with decisions must be.</summary>
+        public void Run(Func<Battle, Fight> begin)
+        {
+            using (this)
+            {
+                while (IsConnected) fights.Serve(begin, Timeout.InfiniteTimeSpan);
+            }
+        }
+
         /// <summary>
-        /// Takes the next battle, if one arrives within <paramref name="timeout"/>.
+        /// Takes each fight as far as it can go without waiting, so a game loop can call it every frame.
+        /// An exception from the game ends the connection and reaches the caller.
+        /// </summary>
+        public void Update(Func<Battle, Fight> begin)
+        {
+            try
+            {
+                fights.Serve(begin, TimeSpan.Zero);
+            }
+            catch
+            {
+                Dispose(); // A game loop may log it and carry on, which the host would take for a freeze.
+                throw;
+            }
+        }
+
+        /// <summary>
+        /// For a game without decisions: takes the next battle, if one arrives within <paramref name="timeout"/>.
         /// By default it does not wait, so a game loop can call it every frame.
         /// </summary>
         /// <exception cref="InvalidDataException">The host sent a malformed line.</exception>
         public bool TryTake([NotNullWhen(true)] out Battle? battle, TimeSpan timeout = default)
         {
             battle = null;
-            if (closed) return false;
-            if (restOfLine.Count == 0 && lines.TryTake(out var line, timeout)) restOfLine = new Queue<Battle>(line);
-            if (restOfLine.TryDequeue(out battle))
+            if (!host.TryTake(out var request, timeout)) return false;
+            if (request.Kind != RequestKind.Play)
             {
-                if (restOfLine.Count == 0) SendAnswers(); // No later Report may come to carry them.
-                return true;
+                Dispose();
+                throw new InvalidOperationException(
+                    "The manifest has decisions, so the game must give Run or Update a Fight.");
             }
-            if (readError is null) return false;
-            Dispose();
-            readError.Throw();
-            return false;
+            if (host.AtLineEnd) host.Flush(); // No later Report may come to carry them.
+            battle = request.Battle!;
+            return true;
         }
 
         /// <summary>Answers a battle. Several may be under way, and may be answered in any order.</summary>
-        public void Report(Battle battle, Result result)
-        {
-            answers.Add((battle.Id, result ?? throw new ArgumentNullException(nameof(result))));
-            // The host blames a crash on the oldest line that is still unanswered.
-            if (restOfLine.Count == 0 || sinceLastSent.Elapsed >= SendInterval) SendAnswers();
-        }
+        public void Report(Battle battle, Result result) =>
+            host.Report(battle.Id, result ?? throw new ArgumentNullException(nameof(result)));
 
         /// <summary>Hangs up. The host has the unanswered battles played elsewhere.</summary>
         public void Dispose()
         {
-            SendAnswers();
-            Close();
-        }
-
-        private void Close()
-        {
-            closed = true;
-            output.Dispose();
-        }
-
-        private void SendAnswers()
-        {
-            if (answers.Count > 0) Send(Protocol.Encode(answers));
-            answers.Clear();
-        }
-
-        private void Send(byte[] bytes)
-        {
-            if (closed) return;
-            try
-            {
-                output.Write(bytes, 0, bytes.Length);
-                output.Flush();
-                sinceLastSent.Restart();
-            }
-            catch (IOException)
-            {
-                Close();
-            }
-        }
-
-        private void Receive(Stream input)
-        {
-            try
-            {
-                foreach (var line in WholeLines(input))
-                {
-                    var battles = Protocol.DecodeBattles(line, defaults);
-                    if (battles.Length > 0) lines.Add(battles);
-                }
-            }
-            catch (Exception error) when (error is IOException or ObjectDisposedException)
-            {
-                // One side hung up.
-            }
-            catch (Exception error)
-            {
-                readError = ExceptionDispatchInfo.Capture(error); // Thrown on this thread, it would end the game.
-            }
-            lines.CompleteAdding();
-        }
-
-        // Unlike StreamReader, this drops the half line that a dying host can leave.
-        private static IEnumerable<byte[]> WholeLines(Stream input)
-        {
-            var buffer = new byte[1 << 16];
-            using var line = new MemoryStream();
-            for (int count; (count = input.Read(buffer, 0, buffer.Length)) > 0;)
-            {
-                var start = 0;
-                for (int end; (end = Array.IndexOf(buffer, (byte)'\n', start, count - start)) >= 0; start = end + 1)
-                {
-                    line.Write(buffer, start, end - start);
-                    yield return line.ToArray();
-                    line.SetLength(0);
-                }
-                line.Write(buffer, start, count - start);
-            }
+            host.Dispose();
+            fights.EndAll();
         }
     }
 }

@@ -13,15 +13,22 @@ namespace Metabalance
         /// <param name="items">What players pick: heroes, weapons or creatures.</param>
         /// <param name="teamSize">How many distinct items one side brings.</param>
         /// <param name="parameters">The numbers that designers may change.</param>
+        /// <param name="stages">Fights against the game's own enemies. A game has stages, items, or both.</param>
+        /// <param name="pilots">The game's own AIs, its default first.</param>
+        /// <param name="decisions">What an agent sees and does.</param>
         public Manifest(
-            string game, string build, IEnumerable<string> items, int teamSize,
-            IEnumerable<Parameter>? parameters = null)
+            string game, string build, IEnumerable<string>? items = null, int teamSize = 0,
+            IEnumerable<Parameter>? parameters = null, IEnumerable<string>? stages = null,
+            IEnumerable<string>? pilots = null, Decisions? decisions = null)
         {
             Game = game;
             Build = build;
-            Items = items.ToArray();
+            Items = items?.ToArray() ?? Array.Empty<string>();
             TeamSize = teamSize;
             Parameters = parameters?.ToArray() ?? Array.Empty<Parameter>();
+            Stages = stages?.ToArray() ?? Array.Empty<string>();
+            Pilots = pilots?.ToArray() ?? Array.Empty<string>();
+            Decisions = decisions;
         }
 
         public string Game { get; }
@@ -29,6 +36,9 @@ namespace Metabalance
         public IReadOnlyList<string> Items { get; }
         public int TeamSize { get; }
         public IReadOnlyList<Parameter> Parameters { get; }
+        public IReadOnlyList<string> Stages { get; }
+        public IReadOnlyList<string> Pilots { get; }
+        public Decisions? Decisions { get; }
     }
 
     /// <summary>A number that designers may change.</summary>

@@ -1,23 +1,50 @@
 #nullable enable
 using System;
 using System.Collections.Generic;
-using System.Globalization;
 using System.IO;
 using System.Linq;
-using System.Runtime.Serialization.Json;
 using System.Text;
 using System.Xml;
 using System.Xml.Linq;
+using static Metabalance.Json;
 
 namespace Metabalance
 {
-    /// <summary>
-    /// The line protocol's JSON. The only JSON reader and writer in netstandard2.1 present it as XML.
-    /// Used directly, they need no reflection, which Unity's code stripping would break.
-    /// </summary>
-    internal static class Protocol
+    internal enum RequestKind { Play, Start, Act, Abandon }
+
+    /// <summary>What the host asks of one battle.</summary>
+    internal sealed class Request
+    {
+        public Request(RequestKind kind, int id, Battle? battle, int[] picks) =>
+            (Kind, Id, Battle, Picks) = (kind, id, battle, picks);
+
+        public RequestKind Kind { get; }
+        public int Id { get; }
+
+        /// <summary>Null unless it is to be played or started.</summary>
+        public Battle? Battle { get; }
+        public int[] Picks { get; }
+    }
+
+    /// <summary>The line protocol's messages.</summary>
+    internal sealed class Protocol
     {
         private const int QuotedCharacters = 200;
+
+        private static readonly (string Name, RequestKind Kind)[] Kinds =
+        {
+            ("abandon", RequestKind.Abandon), ("act", RequestKind.Act),
+            ("start", RequestKind.Start), ("play", RequestKind.Play),
+        };
+
+        private readonly Dictionary<string, double> defaults = new();
+        private readonly string? defaultPilot;
+
+        public Protocol(Manifest manifest)
+        {
+            foreach (var parameter in manifest.Parameters) defaults[parameter.Name] = parameter.Value;
+            defaultPilot = manifest.Pilots.FirstOrDefault();
+        }
 
         public static byte[] Encode(Manifest manifest) => Line(Object("manifest",
             Text("game", manifest.Game),
@@ -30,25 +57,31 @@ namespace Metabalance
                 Number("min", parameter.Min),
                 Number("max", parameter.Max),
                 Number("step", parameter.Step),
-                Names("items", parameter.Items))))));
+                Names("items", parameter.Items)))),
+            manifest.Stages.Any() ? Names("stages", manifest.Stages) : null,
+            manifest.Pilots.Any() ? Names("pilots", manifest.Pilots) : null,
+            manifest.Decisions is null ? null : Encode(manifest.Decisions)));
 
-        public static byte[] Encode(IEnumerable<(int Id, Result Result)> answers) => Line(Object("results",
-            List("battles", answers.Select(answer => Object("item",
-                Number("id", answer.Id),
-                List("payoffs", answer.Result.Payoffs.Select(payoff => Number("item", payoff))),
-                Number("turns", answer.Result.Turns),
-                Number("margin", answer.Result.Margin))))));
+        public static XElement Encode(int id, Result result) => Object("item",
+            Number("id", id),
+            Numbers("payoffs", result.Payoffs),
+            Number("turns", result.Turns),
+            Number("margin", result.Margin));
 
-        /// <summary>A message of another kind holds no battles.</summary>
+        public static byte[] Encode(string kind, IEnumerable<XElement> battles) =>
+            Line(Object(kind, List("battles", battles)));
+
+        /// <summary>A message of another kind holds no requests.</summary>
         /// <exception cref="InvalidDataException">The line is malformed.</exception>
-        public static Battle[] DecodeBattles(byte[] line, IReadOnlyDictionary<string, double> defaults)
+        public Request[] Decode(byte[] line)
         {
-            if (line.All(character => character <= ' ')) return Array.Empty<Battle>();
+            if (line.All(character => character <= ' ')) return Array.Empty<Request>();
             try
             {
-                using var reader = JsonReaderWriterFactory.CreateJsonReader(line, XmlDictionaryReaderQuotas.Max);
-                var battles = XElement.Load(reader).Elements("play").Elements("battles").Elements();
-                return battles.Select(battle => DecodeBattle(battle, defaults)).ToArray();
+                var message = Parse(line);
+                return Kinds.SelectMany(
+                    each => message.Elements(each.Name).Elements("battles").Elements(),
+                    (each, battle) => DecodeRequest(each.Kind, battle)).ToArray();
             }
             catch (Exception error) when (error is XmlException or FormatException or ArgumentException)
             {
@@ -57,47 +90,41 @@ namespace Metabalance
             }
         }
 
-        private static Battle DecodeBattle(XElement battle, IReadOnlyDictionary<string, double> defaults)
+        private static XElement Encode(Decisions spec) => Object("decisions",
+            Number("concurrentBattles", spec.ConcurrentBattles),
+            List("globals", spec.Globals.Select(Encode)),
+            List("tables", spec.Tables.Select(table => Object("item",
+                Text("name", table.Name),
+                Number("maxRows", table.MaxRows),
+                List("features", table.Features.Select(Encode))))),
+            List("choices", spec.Choices.Select(choice => Object("item",
+                Text("name", choice.Name),
+                Text("table", choice.Table),
+                choice.After is null ? null : Text("after", choice.After)))),
+            List("signals", spec.Signals.Select(signal => Object("item",
+                Text("name", signal.Name),
+                Number("weight", signal.Weight)))));
+
+        private static XElement Encode(Feature feature) =>
+            Object("item", Text("name", feature.Name), Number("min", feature.Min), Number("max", feature.Max));
+
+        private Request DecodeRequest(RequestKind kind, XElement fields)
+        {
+            var id = (int)fields.Element("id");
+            var battle = kind is RequestKind.Play or RequestKind.Start ? DecodeBattle(id, fields) : null;
+            return new Request(kind, id, battle, fields.Elements("picks").Elements().Select(row => (int)row).ToArray());
+        }
+
+        private Battle DecodeBattle(int id, XElement battle)
         {
             var teams = battle.Elements("teams").Elements()
                 .Select(team => team.Elements("items").Elements().Select(item => item.Value).ToArray());
             var overrides = battle.Elements("parameters").Elements().ToDictionary(Key, value => (double)value);
-            return new Battle(
-                (int)battle.Element("id"), (int)battle.Element("seed"), teams.ToArray(), overrides, defaults);
-        }
-
-        // A key that is not a valid XML name is moved to an attribute.
-        private static string Key(XElement field) => field.Attribute("item")?.Value ?? field.Name.LocalName;
-
-        private static byte[] Line(XElement body)
-        {
-            using var line = new MemoryStream();
-            using (var writer = JsonReaderWriterFactory.CreateJsonWriter(line, Encoding.UTF8, ownsStream: false))
+            return new Battle(id, (int)battle.Element("seed"), teams.ToArray(), overrides, defaults)
             {
-                Object("root", body).WriteTo(writer);
-            }
-            line.WriteByte((byte)'\n');
-            return line.ToArray();
+                Stage = battle.Element("stage")?.Value,
+                Pilot = battle.Element("pilot")?.Value ?? defaultPilot,
+            };
         }
-
-        private static XElement Field(string name, string type, object? content) =>
-            new XElement(name, new XAttribute("type", type), content);
-
-        private static XElement Object(string name, params XElement?[] fields) => Field(name, "object", fields);
-
-        private static XElement List(string name, IEnumerable<XElement?> items) => Field(name, "array", items);
-
-        private static XElement Text(string name, string text) => Field(name, "string", text);
-
-        private static XElement Names(string name, IEnumerable<string> names) =>
-            List(name, names.Select(text => Text("item", text)));
-
-        private static XElement? Number(string name, double? number) => number switch
-        {
-            null => null,
-            double value when double.IsFinite(value) =>
-                Field(name, "number", value.ToString("R", CultureInfo.InvariantCulture)),
-            _ => Field(name, "null", null),
-        };
     }
 }

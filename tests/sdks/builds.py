@@ -11,6 +11,8 @@ from filelock import FileLock
 
 from tests.sdks.toolchains import ROOT, require
 
+LANGUAGES = ["python", "cpp", "csharp"]
+LOOPS = [("python", "run"), ("cpp", "run"), ("cpp", "poll"), ("csharp", "run"), ("csharp", "poll")]
 STRICT_CPP = "-O0 -fno-exceptions -fno-rtti -Wall -Wextra -Wconversion -Wshadow -Wpedantic -Werror"
 
 
@@ -32,12 +34,13 @@ class Builds:
     def __init__(self, folder):
         self.folder = folder
 
-    def arena(self, language):
+    def example(self, game, language):
+        source = ROOT / "examples" / game / language
         if language == "python":
-            return [sys.executable, ROOT / "examples/arena/python/arena.py"]
+            return [sys.executable, *source.glob("*.py")]
         if language == "cpp":
-            return self._cpp_engine(ROOT / "examples/arena/cpp", "arena")
-        return self._dotnet(ROOT / "examples/arena/csharp/Arena.csproj")
+            return self._cpp_engine(source, game)
+        return self._dotnet(*source.glob("*.csproj"))
 
     def probe(self, language):
         if language == "python":

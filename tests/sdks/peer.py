@@ -40,14 +40,14 @@ class Peer:
         self.writer.write(data)
         self.writer.flush()
 
-    def send(self, battles):
-        self.write(json.dumps({"play": {"battles": battles}}, ensure_ascii=False).encode() + b"\n")
+    def send(self, battles, kind="play"):
+        self.write(json.dumps({kind: {"battles": battles}}, ensure_ascii=False).encode() + b"\n")
 
-    def results(self, count=None):
+    def results(self, count=None, kind="results"):
         """Reads that many results, or all until the engine hangs up, and returns them by id."""
         results = {}
         while len(results) != count and (line := self.reader.readline()):
-            for result in json.loads(line)["results"]["battles"]:
+            for result in json.loads(line)[kind]["battles"]:
                 assert result["id"] not in results
                 results[result.pop("id")] = result
         return results
@@ -57,6 +57,12 @@ class Peer:
         results = self.results(len(battles))
         assert results.keys() == {battle["id"] for battle in battles}, self.log()
         return results
+
+    def steps(self, kind, battles):
+        self.send(battles, kind)
+        steps = self.results(len(battles), "steps")
+        assert steps.keys() == {battle["id"] for battle in battles}, self.log()
+        return steps
 
     def log(self):
         self._log.seek(0)

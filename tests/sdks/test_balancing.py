@@ -10,7 +10,7 @@ from tests.sdks.builds import command_line
 
 @pytest.fixture(params=["python", "cpp", "csharp"])
 def arena(request, builds):
-    return builds.arena(request.param)
+    return builds.example("arena", request.param)
 
 
 def test_the_example_is_balanced_over_its_standard_streams(arena):

@@ -8,30 +8,18 @@ from contextlib import closing
 
 import pytest
 
+from tests.sdks.builds import LANGUAGES, LOOPS
 from tests.sdks.peer import Peer, request
 
-LANGUAGES = ["python", "cpp", "csharp"]
-LOOPS = [("python", "run"), ("cpp", "run"), ("cpp", "poll"), ("csharp", "run"), ("csharp", "poll")]
 ITEMS = KNIGHT, ZOE, DRAGON = ["騎士", 'Zoë "the\\bold"', "🐉/<b>"]
 MISSPELLING_SEED, NAN_SEED, CRASH_SEED = 13, 14, 15
 LARGEST = 2**31 - 1
-
-
-@pytest.fixture(params=["streams", "attached"])
-def attach(request):
-    return request.param == "attached"
 
 
 @pytest.fixture(params=LOOPS, ids="-".join)
 def command(request, builds):
     language, loop = request.param
     return [*builds.probe(language), loop]
-
-
-@pytest.fixture
-def probe(command, attach, builds):
-    with closing(Peer(command, attach, builds.decimal_comma_environment())) as peer:
-        yield peer
 
 
 def duels(ids, **fields):
@@ -162,7 +150,7 @@ def test_the_example_game_replays_its_seeds_and_follows_overrides(builds, langua
 
     battles = [request(id, ["cleric", "rogue"], ["knight", "ogre"]) for id in range(1, 101)]
     boost = {"cleric.attack": 40, "cleric.health": 200, "rogue.attack": 40}
-    with closing(Peer(builds.arena(language), attach)) as peer:
+    with closing(Peer(builds.example("arena", language), attach)) as peer:
         plain = peer.play(battles)
         boosted = peer.play([battle | {"parameters": boost} for battle in battles])
 

@@ -25,7 +25,9 @@ def shown(interval):
 def test_a_tool_calls_each_rpc_and_reads_what_the_server_found(tool, builds, tmp_path):
     with Processes(tmp_path) as processes:
         address = processes.serve().address
-        processes.start("host", "--server", address, "--engine", command_line(builds.arena("python")))
+        processes.start(
+            "host", "--server", address, "--engine", command_line(builds.example("arena", "python"))
+        )
         done = tool(address, "arena", *TEAMS)
         assert done.returncode == 0, done.stderr
         refused = tool(address, "arena", "knight,騎士 100%", TEAMS[1])

@@ -1,5 +1,6 @@
 #include "protocol.h"
 
+#include <cstring>
 #include <nlohmann/json.hpp>
 
 // With exceptions off, the JSON library aborts where it would throw. So every type is checked before it is
@@ -26,23 +27,93 @@ bool DecodeTeam(const Json& team, std::vector<std::string>& names) {
   return true;
 }
 
-bool DecodeRequest(const Json& battle, Request& request) {
-  const Json& id = Field(battle, "id");
+std::string TextOrEmpty(const Json& text) { return text.is_string() ? text.get<std::string>() : ""; }
+
+bool DecodeBattle(const Json& battle, Request& request) {
   const Json& seed = Field(battle, "seed");
   const Json& teams = Field(battle, "teams");
   const Json& overrides = Field(battle, "parameters");
-  if (!id.is_number_integer() || !seed.is_number_integer()) return false;
-  if (!teams.is_array() || teams.size() != 2) return false;
+  if (!seed.is_number_integer()) return false;
   if (!overrides.is_null() && !overrides.is_object()) return false;
 
-  request.id = id.get<std::int32_t>();
   request.seed = seed.get<std::int32_t>();
+  request.stage = TextOrEmpty(Field(battle, "stage"));
+  request.pilot = TextOrEmpty(Field(battle, "pilot"));
   request.overrides.reserve(overrides.size());
   for (auto entry = overrides.begin(); entry != overrides.end(); ++entry) {
     if (!entry->is_number()) return false;
     request.overrides.emplace_back(entry.key(), entry->get<double>());
   }
+  if (!request.stage.empty()) return true;
+  if (!teams.is_array() || teams.size() != 2) return false;
   return DecodeTeam(teams[0], request.teams[0]) && DecodeTeam(teams[1], request.teams[1]);
+}
+
+bool DecodePicks(const Json& rows, Picks& picks) {
+  for (const Json& row : rows) {
+    if (!row.is_number_integer()) return false;
+    picks.push_back(row.get<int>());
+  }
+  return rows.is_array();
+}
+
+bool DecodeRequest(const Json& battle, Request::Kind kind, Request& request) {
+  const Json& id = Field(battle, "id");
+  if (!id.is_number_integer()) return false;
+  request.kind = kind;
+  request.id = id.get<std::int32_t>();
+  if (kind == Request::kAct) return DecodePicks(Field(battle, "picks"), request.picks);
+  return kind == Request::kAbandon || DecodeBattle(battle, request);
+}
+
+Json EncodeFeatures(const std::vector<Feature>& features) {
+  Json entries = Json::array();
+  for (const Feature& feature : features) {
+    Json& entry = entries.emplace_back();
+    entry["name"] = feature.name;
+    if (feature.min) entry["min"] = *feature.min;
+    if (feature.max) entry["max"] = *feature.max;
+  }
+  return entries;
+}
+
+Json EncodeDecisions(const Decisions& spec) {
+  Json body;
+  body["concurrentBattles"] = spec.concurrent_battles;
+  body["globals"] = EncodeFeatures(spec.globals);
+  body["tables"] = body["choices"] = body["signals"] = Json::array();
+  for (const Table& table : spec.tables) {
+    body["tables"].push_back(
+        {{"name", table.name}, {"maxRows", table.max_rows}, {"features", EncodeFeatures(table.features)}});
+  }
+  for (const Choice& choice : spec.choices) {
+    body["choices"].push_back({{"name", choice.name}, {"table", choice.table}});
+    if (!choice.after.empty()) body["choices"].back()["after"] = choice.after;
+  }
+  for (const Signal& signal : spec.signals) {
+    body["signals"].push_back({{"name", signal.name}, {"weight", signal.weight}});
+  }
+  return body;
+}
+
+// Base64 of little-endian floats.
+std::string Pack(const std::vector<float>& values) {
+  constexpr char kDigits[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
+  std::string text;
+  std::uint32_t pending = 0;
+  int pending_bits = 0;
+  for (const float value : values) {
+    std::uint32_t bits;
+    std::memcpy(&bits, &value, sizeof bits);
+    for (int shift = 0; shift < 32; shift += 8) {
+      pending = pending << 8 | (bits >> shift & 0xff);
+      for (pending_bits += 8; pending_bits >= 6; pending_bits -= 6) {
+        text += kDigits[pending >> (pending_bits - 6) & 63];
+      }
+    }
+  }
+  if (pending_bits > 0) text += kDigits[pending << (6 - pending_bits) & 63];
+  return text.append((4 - text.size() % 4) % 4, '=');
 }
 
 std::string Line(const char* kind, Json body) {
@@ -64,8 +135,14 @@ std::optional<std::deque<Request>> DecodeRequests(std::string_view line) {
   if (line.find_first_not_of(" \t\r") == line.npos) return requests;
   const Json message = Json::parse(line.begin(), line.end(), nullptr, /*allow_exceptions=*/false);
   if (!message.is_object()) return std::nullopt;
-  for (const Json& battle : Field(Field(message, "play"), "battles")) {
-    if (!DecodeRequest(battle, requests.emplace_back())) return std::nullopt;
+  constexpr std::pair<const char*, Request::Kind> kKinds[] = {{"abandon", Request::kAbandon},
+                                                              {"act", Request::kAct},
+                                                              {"start", Request::kStart},
+                                                              {"play", Request::kPlay}};
+  for (const auto& [name, kind] : kKinds) {
+    for (const Json& battle : Field(Field(message, name), "battles")) {
+      if (!DecodeRequest(battle, kind, requests.emplace_back())) return std::nullopt;
+    }
   }
   return requests;
 }
@@ -87,6 +164,9 @@ std::optional<std::string> EncodeManifest(const Manifest& manifest) {
   body["items"] = manifest.items;
   body["teamSize"] = manifest.team_size;
   body["parameters"] = std::move(parameters);
+  if (!manifest.stages.empty()) body["stages"] = manifest.stages;
+  if (!manifest.pilots.empty()) body["pilots"] = manifest.pilots;
+  if (manifest.decisions) body["decisions"] = EncodeDecisions(*manifest.decisions);
   if (!IsUtf8(body)) return std::nullopt;
   return Line("manifest", std::move(body));
 }
@@ -102,6 +182,28 @@ std::string EncodeAnswers(const std::vector<Answer>& answers) {
     if (result.margin) entry["margin"] = *result.margin;
   }
   return Line("results", std::move(body));
+}
+
+std::string EncodeSteps(const std::vector<Step>& steps) {
+  Json body;
+  Json& battles = body["battles"];
+  for (const Step& step : steps) {
+    Json& entry = battles.emplace_back();
+    entry["id"] = step.id;
+    entry["side"] = step.side;
+    entry["signals"] = step.signals;
+    if (step.view) {
+      entry["packed"] = Pack(step.view->values);
+      entry["rows"] = step.view->row_counts;
+      Json& allowed = entry["allowed"] = step.view->allowed;
+      for (const auto& [choice, rows] : step.view->allowed_after) allowed[choice] = rows;
+    }
+    if (step.result) {
+      entry["payoffs"] = step.result->payoffs;
+      entry["cutShort"] = step.result->cut_short;
+    }
+  }
+  return Line("steps", std::move(body));
 }
 
 }  // namespace metabalance::internal

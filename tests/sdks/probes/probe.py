@@ -4,6 +4,9 @@ import locale
 import math
 import os
 import sys
+from dataclasses import replace
+
+from echo import DECISIONS, PILOTS, STAGES, Echo
 
 from metabalance_engine.sdk import Manifest, Parameter, Result, serve
 
@@ -28,8 +31,12 @@ def play(battle):
 
 locale.setlocale(locale.LC_ALL, "")
 print("loading", locale.str(1.5), end="", flush=True)
+manifest = Manifest("épreuve", "1", ITEMS, 1, PARAMETERS)
+fights = sys.argv[1].startswith("fights")
+if fights:
+    manifest = replace(manifest, stages=STAGES, pilots=PILOTS, decisions=DECISIONS)
 try:
-    serve(Manifest("épreuve", "1", ITEMS, 1, PARAMETERS), play, int(sys.argv[2]) if sys.argv[2:] else None)
+    serve(manifest, Echo if fights else play, int(sys.argv[2]) if sys.argv[2:] else None)
 except (KeyError, ConnectionError, ValueError) as error:
     print("error:", error, file=sys.stderr)
 print("the game lives on", file=sys.stderr)

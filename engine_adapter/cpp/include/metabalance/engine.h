@@ -1,65 +1,18 @@
 // Connects a C++17 game to metabalance. Nothing here throws, starts a thread or ends the process.
 #pragma once
 
-#include <array>
 #include <cstdint>
 #include <functional>
 #include <memory>
 #include <optional>
 #include <string>
-#include <vector>
+
+#include "metabalance/battle.h"
+#include "metabalance/manifest.h"
 
 namespace metabalance {
 
-// A number that designers may change.
-struct Parameter {
-  std::string name;
-  double value = 0;
-  double min = 0;
-  double max = 0;
-  std::optional<double> step = {};      // Absent: continuous.
-  std::vector<std::string> items = {};  // The items that it affects. Empty: it may affect any.
-};
-
-// What a game says about itself. All text is UTF-8.
-struct Manifest {
-  std::string game;
-  std::string build;
-  std::vector<std::string> items;
-  int team_size = 1;
-  std::vector<Parameter> parameters = {};
-};
-
-namespace internal {
-struct ParameterIndex;
-class Session;
-}  // namespace internal
-
-class Battle {
- public:
-  std::int32_t id = 0;
-  std::int32_t seed = 0;                          // The source of all the battle's randomness.
-  std::array<std::vector<std::string>, 2> teams;  // Each side's items.
-  std::vector<double> values;                     // Every parameter for this battle, in the manifest's order.
-
-  // One of `values`, by name. A name that the manifest lacks gives 0 and makes the next Report end the
-  // connection with an error, so that a misspelling cannot pass for a result.
-  double Value(const std::string& name) const;
-
- private:
-  friend class internal::Session;
-  std::shared_ptr<internal::ParameterIndex> index_;
-};
-
-struct Result {
-  std::array<double, 2> payoffs = {};  // One for each side, from -1 (a loss) to 1 (a win).
-  std::optional<int> turns = {};
-  std::optional<double> margin = {};  // How clearly the first side won, in the game's own unit.
-
-  // A win for side 0 or side 1.
-  static Result Win(int side) { return {{side == 0 ? 1.0 : -1.0, side == 0 ? -1.0 : 1.0}}; }
-  static Result Draw() { return {}; }
-};
+using BeginFight = std::function<std::unique_ptr<Fight>(const Battle&)>;
 
 // One connection to a metabalance host. Use it from one thread at a time.
 class Engine {
@@ -75,7 +28,13 @@ class Engine {
 
   // Blocks, playing battles on this thread until the connection ends. False if it ended in an error.
   bool Run(const std::function<Result(const Battle&)>& play);
+  // The same for a game of fights, as one with decisions must be.
+  bool Run(const BeginFight& begin);
 
+  // Takes each fight as far as it can go without waiting, so a game loop can call it every frame.
+  void Update(const BeginFight& begin);
+
+  // For a game without decisions:
   // Blocks until there is a battle to play. Nothing: the connection has ended.
   std::optional<Battle> Wait();
   // Never waits for a battle, so a game loop can call it every frame. Nothing: none has arrived.
@@ -88,8 +47,9 @@ class Engine {
   const std::string& error() const;
 
  private:
-  explicit Engine(std::unique_ptr<internal::Session> session);
+  Engine(std::unique_ptr<internal::Session> session, const Manifest& manifest);
   std::unique_ptr<internal::Session> session_;
+  std::unique_ptr<internal::Fights> fights_;
 };
 
 }  // namespace metabalance

@@ -1,4 +1,4 @@
-// The twin of probe.py. Usage: probe run|poll [ATTACH_PORT]
+// The twin of probe.py. Usage: probe [fights-]run|poll [ATTACH_PORT]
 #include <metabalance/engine.h>
 
 #include <algorithm>
@@ -8,6 +8,8 @@
 #include <cstdio>
 #include <cstdlib>
 #include <thread>
+
+#include "echo.h"
 
 using namespace metabalance;
 
@@ -48,11 +50,20 @@ int main(int argc, char** argv) {
   Manifest manifest{"épreuve", "1", kItems, 1};
   manifest.parameters = {{"騎士.hp", 1.5, -0.25, 1e6, 0.25, {kItems[0]}}, {"drag 🐉", 1e-7, 0, 1}};
   if (mode == "latin-1") manifest.game = "\xe9preuve";
+  if (mode.rfind("fights", 0) == 0) Echo::Declare(manifest);
 
   Engine engine = argc > 2 ? Engine::Attach(manifest, static_cast<std::uint16_t>(std::stoi(argv[2])))
                            : Engine::OverStandardStreams(manifest);
   if (mode == "poll") {
     GameLoop(engine);
+  } else if (mode == "fights-poll") {
+    for (; engine.connected(); ++Echo::frame) {
+      engine.Update(
+          [](const Battle& battle) { return std::make_unique<Echo>(battle, /*frames_an_action=*/2); });
+      std::this_thread::sleep_for(std::chrono::milliseconds(1));
+    }
+  } else if (mode == "fights-run") {
+    engine.Run([](const Battle& battle) { return std::make_unique<Echo>(battle, /*frames_an_action=*/0); });
   } else {
     engine.Run(Play);
   }

@@ -1,4 +1,4 @@
-// The twin of probe.py. Usage: Probe run|poll [ATTACH_PORT]
+// The twin of probe.py. Usage: Probe [fights-]run|poll [ATTACH_PORT]
 using System.Globalization;
 using Metabalance;
 
@@ -14,16 +14,21 @@ CultureInfo.DefaultThreadCurrentCulture = culture;
 Console.Write($"loading {1.5}");
 
 Parameter[] parameters = [new("騎士.hp", 1.5, -0.25, 1e6, 0.25, [items[0]]), new("drag 🐉", 1e-7, 0, 1)];
-var manifest = new Manifest("épreuve", "1", items, 1, parameters);
+var manifest = args[0].StartsWith("fights")
+    ? new Manifest("épreuve", "1", items, 1, parameters, Echo.Stages, Echo.Pilots, Echo.Decisions)
+    : new Manifest("épreuve", "1", items, 1, parameters);
 try
 {
     using var engine = args is [_, var port]
         ? Engine.Attach(manifest, int.Parse(port))
         : Engine.OverStandardStreams(manifest);
     if (args[0] == "poll") GameLoop(engine);
+    else if (args[0] == "fights-poll") FightLoop(engine);
+    else if (args[0] == "fights-run") engine.Run(battle => new Echo(battle, framesAnAction: 0));
     else engine.Run(Play);
 }
-catch (Exception error) when (error is KeyNotFoundException or IOException or InvalidDataException)
+catch (Exception error)
+    when (error is KeyNotFoundException or IOException or InvalidDataException or InvalidOperationException)
 {
     Console.Error.WriteLine($"error: {error.Message}");
 }
@@ -38,6 +43,15 @@ Result Play(Battle battle)
     if (battle.Seed == NanSeed) return new Result(double.NaN, 0);
     var (first, second) = (items.IndexOf(battle.Teams[0][0]), items.IndexOf(battle.Teams[1][0]));
     return new Result(first / 4.0, -second / 4.0, battle.Seed, battle.Value("騎士.hp") * battle.Value("drag 🐉"));
+}
+
+void FightLoop(Engine engine)
+{
+    for (; engine.IsConnected; Echo.Frame++)
+    {
+        engine.Update(battle => new Echo(battle, framesAnAction: 2));
+        Thread.Sleep(1);
+    }
 }
 
 // Each frame starts up to three battles, and answers the last first.
