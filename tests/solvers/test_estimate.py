@@ -93,6 +93,21 @@ def test_games_that_are_always_won_or_always_drawn(logits, draw_rate, expected):
     assert (score.low, score.value, score.high) == pytest.approx([expected] * 3, abs=0.02)
 
 
+def test_items_that_always_draw_do_not_narrow_the_intervals_of_the_rest():
+    def stall(battles, payoffs):
+        return np.where((battles.teams < 4).any(axis=(1, 2))[:, None], 0, payoffs)
+
+    held = []
+    for seed in range(200, 215):
+        game = carousel(10, 1, seed, tilt=0.08)
+        table = game.exact_table(game.game.values)
+        table[:4] = table[:, :4] = 0
+        rates = [item.pick_rate for item in run_estimate(Watched(game, stall), seed=seed).items]
+        truth = audit_table(game.game, table).pick_rates
+        held += [rate.low <= true <= rate.high for rate, true in zip(rates[4:], truth[4:], strict=True)]
+    assert np.mean(held) >= 0.8
+
+
 def test_unfinished_battles_are_not_scored():
     def drop_half(battles, payoffs):
         return np.where(battles.seeds[:, None] % 2, np.nan, payoffs)

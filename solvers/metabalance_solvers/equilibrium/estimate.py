@@ -10,7 +10,8 @@ from metabalance_solvers.models.payoff_model import PayoffModel
 from metabalance_solvers.results import Estimate
 from metabalance_solvers.settings import EstimateSettings
 
-_ROUND_ENDS = np.array([0.08, 0.18, 0.32, 0.52, 0.76, 1.0])
+# The last round is short: a lucky streak in it is the only kind that gets no second look.
+_ROUND_ENDS = np.array([0.08, 0.18, 0.32, 0.52, 0.74, 0.9, 1.0])
 _LARGEST_BATCH = 50_000
 _CONTENDER_POWER = 0.65
 _EXPLORATION = 0.06

@@ -16,7 +16,7 @@ from metabalance_solvers.results import Proposal
 from metabalance_solvers.settings import OptimizeSettings
 
 
-class _Stage(NamedTuple):
+class _RoundPlan(NamedTuple):
     share: float
     """Of the search's battles."""
     jitter: float
@@ -26,18 +26,18 @@ class _Stage(NamedTuple):
 
 
 # Wide jitter finds the slopes. The last rounds have none, and so see the very numbers that would ship.
-_STAGES = (
-    _Stage(0.10, 0.15, 0.02),
-    _Stage(0.09, 0.14, 0.02),
-    _Stage(0.09, 0.11, 0.02),
-    _Stage(0.09, 0.07, 0.04),
-    _Stage(0.10, 0.04, 0.2),
-    _Stage(0.11, 0.0, 0.6),
-    _Stage(0.12, 0.0, 1.0),
-    _Stage(0.14, 0.0, 1.0),
-    _Stage(0.16, 0.0, 1.0),
+_SCHEDULE = (
+    _RoundPlan(0.10, 0.15, 0.02),
+    _RoundPlan(0.09, 0.14, 0.02),
+    _RoundPlan(0.09, 0.11, 0.02),
+    _RoundPlan(0.09, 0.07, 0.04),
+    _RoundPlan(0.10, 0.04, 0.2),
+    _RoundPlan(0.11, 0.0, 0.6),
+    _RoundPlan(0.12, 0.0, 1.0),
+    _RoundPlan(0.14, 0.0, 1.0),
+    _RoundPlan(0.16, 0.0, 1.0),
 )
-_SIZING_STAGE = 2
+_SIZING_ROUND = 2
 _VERIFICATION_SHARES = 0.25, 0.6
 _COLDEST_PLANNING = 0.01
 _EXPLORATION = 0.15
@@ -66,7 +66,7 @@ class _Search:
         self._temperature = max(settings.temperature, _COLDEST_PLANNING)
         links = find_links(knobs.parameters, arena.game.items)
         self._start = np.zeros(len(knobs.parameters))
-        self._model = ResponseModel(arena.space, links, knobs.scale, len(_STAGES))
+        self._model = ResponseModel(arena.space, links, knobs.scale, len(_SCHEDULE))
         reaches = np.zeros((arena.space.item_count, len(knobs.parameters)))
         reaches[links.items, links.parameters] = 1
         self._team_parameters = arena.space.holds @ reaches > 0
@@ -75,21 +75,21 @@ class _Search:
         """The values to put forward."""
         budget = self._settings.battles * (1 - _VERIFICATION_SHARES[0])
         centre = self._start
-        for number, stage in enumerate(_STAGES):
-            self._model.begin_round(Round(centre, stage.jitter * self._model.leeway()))
-            share_of_rest = stage.share / sum(later.share for later in _STAGES[number:])
+        for number, plan in enumerate(_SCHEDULE):
+            self._model.begin_round(Round(centre, plan.jitter * self._model.leeway()))
+            share_of_rest = plan.share / sum(later.share for later in _SCHEDULE[number:])
             self._play_round(number, max(1, int((budget - self._arena.battles) * share_of_rest)))
-            if number == len(_STAGES) - 1:
+            if number == len(_SCHEDULE) - 1:
                 self._learn(self._arena.finish())
             self._model.learn_priors()
             planner = Planner(self._model, self._knobs, self._temperature)
-            centre = planner.plan(stage.caution, self._settings.max_changes)
-            if number == _SIZING_STAGE:
+            centre = planner.plan(plan.caution, self._settings.max_changes)
+            if number == _SIZING_ROUND:
                 budget = self._settings.battles * (1 - self._verification_share())
 
         # A step is kept only if, with all the evidence in, it beats the places already visited.
         candidates = [(visit.centre, number) for number, visit in enumerate(self._model.rounds)]
-        candidates.append((centre, len(_STAGES) - 1))
+        candidates.append((centre, len(_SCHEDULE) - 1))
         best, _ = min(candidates, key=lambda candidate: self._expected_loss(*candidate))
         return self._knobs.values(best)
 

@@ -7,7 +7,6 @@ too, so with enough battles the table is right whether or not the game fits thos
 from collections.abc import Iterator
 
 import numpy as np
-from scipy.special import expit
 
 from metabalance_solvers.arena import Played
 from metabalance_solvers.game import Floats, Ints
@@ -37,7 +36,7 @@ class PayoffModel:
         for family in self._effects.families:
             self._variances[family.unknowns] = np.square(family.typical)
         self._coefficients = np.zeros(self._effects.count)
-        self._indecision = 0.0
+        self._indecision = np.zeros(self._teams)
         # One entry for each pairing played, in the order of its cell in the table.
         self._cells: Ints = np.empty(0, dtype=np.int64)
         self._counts: Floats = np.empty(0)
@@ -51,18 +50,19 @@ class PayoffModel:
         self._cells, places = np.unique(np.concatenate([self._cells, cells]), return_inverse=True)
         self._counts = np.bincount(places, np.concatenate([self._counts, np.ones(len(cells))])).astype(float)
         self._points = np.bincount(places, np.concatenate([self._points, played.points])).astype(float)
-        self._indecision += float(played.points @ (1 - played.points))
+        np.add.at(self._indecision, played.pairings, (played.points * (1 - played.points))[:, None])
         residuals, variances = np.zeros(len(self._cells)), np.full(len(self._cells), self._unplayed_variance)
         residuals[places[:known]], variances[places[:known]] = self._residuals, self._residual_variances
         self._residuals, self._residual_variances = residuals, variances
 
     def fit(self, most_passes: int) -> None:
         """Each pass is a Newton step on the effects, then an update of their priors."""
-        design = self._effects.design(np.column_stack(np.divmod(self._cells, self._teams)))
+        pairings = np.column_stack(np.divmod(self._cells, self._teams))
+        design = self._effects.design(pairings)
         for remaining in reversed(range(most_passes)):
             logits = design.matrix @ self._coefficients + self._residuals
             self._readings, self._precisions = linearise(logits, self._counts, self._points)
-            self._precisions /= dispersion(self._indecision, self._counts @ (expit(logits) * expit(-logits)))
+            self._precisions /= self._dispersions(pairings, self._precisions)
             weights = 1 / (1 / self._precisions + self._residual_variances)
             evidence = Evidence(design.gram(weights), design.matrix.T @ (weights * self._readings))
             self._posterior = Posterior(evidence, self._basis, self._variances)
@@ -82,6 +82,13 @@ class PayoffModel:
             self._learn_residual_variances(design, fitted, weights)
             if max(moves.max(), drift) < _SETTLED:
                 return
+
+    def _dispersions(self, pairings: Ints, coin_variances: Floats) -> Floats:
+        """By team, so that the draws of teams that stall do not flatter the evidence on the rest."""
+        totals = np.bincount(pairings.ravel(), coin_variances.repeat(2), self._teams).astype(float)
+        overall = dispersion(self._indecision.sum(), totals.sum())
+        of_teams = dispersion(self._indecision, totals)
+        return np.asarray(np.clip(of_teams[pairings].prod(axis=1) / overall, overall, 1))
 
     def _learn_residual_variances(self, design: Design, fitted: Floats, weights: Floats) -> None:
         covariance = self._posterior.root @ self._posterior.root.T

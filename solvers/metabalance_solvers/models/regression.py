@@ -114,9 +114,10 @@ def linearise(logits: Floats, counts: Floats | float, points: Floats) -> tuple[F
     return logits + (points - counts * chances) / precisions, precisions
 
 
-def dispersion(indecision: float, coin_variance: float) -> float:
+def dispersion(indecision: Floats, coin_variance: Floats) -> Floats:
     """The outcomes' variance over that of wins and losses alone; draws and graded payoffs lower it.
 
     Points y of mean p have variance p(1 - p) - E[y(1 - y)]. The arguments sum y(1 - y) and p(1 - p).
     """
-    return max(1 - indecision / max(coin_variance, 1e-9), _LEAST_DISPERSION)
+    # The 1 keeps a few draws from passing for certainty.
+    return np.asarray(np.maximum(1 - indecision / (coin_variance + 1), _LEAST_DISPERSION))

@@ -99,7 +99,7 @@ class ResponseModel:
         logits = design.matrix @ self._posterior.mean
         for _ in range(_NEWTON_STEPS):
             readings, weights = linearise(logits, 1.0, points)
-            weights /= dispersion(float(points @ (1 - points)), weights.sum())
+            weights /= dispersion(points @ (1 - points), weights.sum())
             evidence = Evidence(
                 self._evidence.precision + design.gram(weights),
                 self._evidence.pull + design.matrix.T @ (weights * readings),
