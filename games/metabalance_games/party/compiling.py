@@ -12,18 +12,16 @@ from metabalance_games import dice
 Arguments = ParamSpec("Arguments")
 Result = TypeVar("Result")
 
-# Nothing allocates, and counting references to the arrays inside records would only cost time.
-_OPTIONS = {"error_model": "numpy", "_nrt": False}
 _SOURCES = [*sorted(Path(__file__).parent.glob("*.py")), Path(dice.__file__)]
 _DIGEST = crc32(b"".join(source.read_bytes() for source in _SOURCES))
 
 
 def compiled(function: Callable[Arguments, Result]) -> Callable[Arguments, Result]:
-    return njit(no_cpython_wrapper=True, no_cfunc_wrapper=True, **_OPTIONS)(function)
+    return njit(error_model="numpy")(function)
 
 
 def entry_point(function: Callable[Arguments, Result]) -> Callable[Arguments, Result]:
     """Compiled with all that it calls, and kept on disk."""
     # Numba names its cache after the function and watches only that one file, missing changes to the rules.
     function.__qualname__ += f"_{_DIGEST:08x}"
-    return njit(cache=True, nogil=True, **_OPTIONS)(function)
+    return njit(cache=True, nogil=True, error_model="numpy")(function)

@@ -12,15 +12,15 @@ from metabalance_games.party.skills import (
     ELEMENTS,
     Skill,
     Weapon,
-    draw_skill,
     draw_weapon,
+    new_skills,
     pick,
     written_skill,
 )
 
 SKILL_SLOTS = 6
-_SKILLS_PER_HERO = 10
-_WEAPONS_PER_HERO = 9
+_SKILLS_PER_HERO = 12
+_WEAPONS_PER_HERO = 10
 _HEROES_SEED = 12
 
 
@@ -76,21 +76,34 @@ _ROSTER = (
     ("berserker", 115, 16, 32, "fire", "finisher fire, smash, sweep, boon fury, hex wound"),
     ("knight", 145, 12, 28, "plain", "finisher, smash, boon bulwark, boon aegis, hex fracture"),
 )
+_FIRST_WEAPONS = {
+    "rogue": Weapon("hex", 1.29, 0, "shadow"),
+    "ranger": Weapon("sweep", 1.27, 0, "frost"),
+    "bard": Weapon("opener", 1.07, 0, "holy"),
+    "monk": Weapon("hex", 1.21, 1, "plain"),
+    "witch": Weapon("hex", 1.12, 1, "holy"),
+    "druid": Weapon("mend", 1.06, 0, "fire"),
+    "mage": Weapon("smash", 1.09, 1, "plain"),
+    "cleric": Weapon("prayer", 1.27, 0, "holy"),
+    "lancer": Weapon("smash", 1.15, 1, "shadow"),
+    "paladin": Weapon("finisher", 1.17, 1, "shadow"),
+    "berserker": Weapon("sweep", 1.17, 1, "holy"),
+    "knight": Weapon("hex", 1.06, 0, "shadow"),
+}
 
 
 def _heroes() -> dict[str, Hero]:
     # RandomState's streams are frozen, so a NumPy upgrade never changes the game.
     random, heroes = RandomState(_HEROES_SEED), {}
+    supply = new_skills(random)
     for name, health, attack, speed, element, usual in _ROSTER:
         known = {skill.name: skill for skill in written_skills(f"strike, {usual}")}
         arts = [skill.art for skill in known.values() if skill.power and skill.cost]
         while len(known) < _SKILLS_PER_HERO:
-            skill = draw_skill(random)
+            skill = next(supply)
             known.setdefault(skill.name, skill)
-        heroes[name] = Hero(
-            Fighter(name, health, attack, speed, element, tuple(known.values())),
-            tuple(draw_weapon(random, f"{name}-weapon-{n + 1}", arts) for n in range(_WEAPONS_PER_HERO)),
-        )
+        weapons = (_FIRST_WEAPONS[name], *(draw_weapon(random, arts) for _ in range(_WEAPONS_PER_HERO - 1)))
+        heroes[name] = Hero(Fighter(name, health, attack, speed, element, tuple(known.values())), weapons)
     return heroes
 
 
@@ -106,9 +119,8 @@ _BREEDS = (
 )
 
 
-def draw_enemies(random: RandomState, numbers: range, skill_count: int) -> list[Fighter]:
-    """Enemies that share new skills among them, leaving none unused."""
-    skills = [draw_skill(random) for _ in range(skill_count)]
+def draw_enemies(random: RandomState, numbers: range, skills: Sequence[Skill]) -> list[Fighter]:
+    """Enemies that share these skills among them, leaving none unused."""
     enemies = []
     for index, number in enumerate(numbers):
         breed, *stats = pick(random, _BREEDS)

@@ -152,7 +152,10 @@ def play_battles(
     scores: Floats,
     results: Floats,
 ) -> None:
-    """Fills `results`, [3, battle]: the first side's payoff, the rounds, and its lead in share of health."""
+    """Fills `results`, [3, battle]: the first side's payoff, the rounds, and its lead in share of health.
+
+    The caller owns the scratch arrays, because numba may free an array while its records are still in use.
+    """
     battle, futures, cup = workspace[0], workspace[1:], cups[0]
     for index in range(len(seeds)):
         set_up(battle, roster, lineups[index], scales[index % len(scales)], seeds[index], staged)

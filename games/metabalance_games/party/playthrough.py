@@ -2,11 +2,10 @@
 
 import numpy as np
 
-from metabalance_games.party.observation import advance, observe, open_battles
-from metabalance_games.party.records import BATTLE, NONE
+from metabalance_games.party.records import ALLY_MASKS, BATTLE, NONE, SIGNALS, VALUES
 from metabalance_games.party.roster import Roster, scales_of
 from metabalance_games.party.spec import SPEC
-from metabalance_games.party.stages import MAX_SIDE
+from metabalance_games.party.stepping import advance, open_battles, report
 from metabalance_solvers.decisions import Status, Steps
 from metabalance_solvers.game import Battles, Ints
 
@@ -64,14 +63,14 @@ class PartyPlaythrough:
             signals=np.zeros((count, len(SPEC.signals)), np.float32),
             payoffs=np.zeros((count, 2)),
         )
-        observe(
+        report(
             self._battles,
             chosen,
             steps.statuses,
-            steps.values,
+            steps.values.view(VALUES)[:, 0],
             steps.row_counts,
-            steps.masks.reshape(count, MAX_SIDE, -1),
-            steps.signals,
+            steps.masks.view(ALLY_MASKS),
+            steps.signals.view(SIGNALS)[:, 0],
             steps.payoffs,
         )
         for (number, index), deciding in zip(

@@ -1,4 +1,4 @@
-"""A battle as one flat record, which compiled code reads by field name and copies in one move."""
+"""Battles and observations as flat records, which compiled code reads by name and copies in one move."""
 
 from typing import Any, TypeAlias
 
@@ -7,7 +7,9 @@ from numpy.typing import NDArray
 
 from metabalance_games.party.fighters import SKILL_SLOTS
 from metabalance_games.party.skills import STATUSES, Traits
+from metabalance_games.party.spec import SKILLS, SPEC, STATUS_FEATURES, UNITS
 from metabalance_games.party.stages import MAX_SIDE
+from metabalance_solvers.decisions import Table
 
 # Only numba gives records attributes, so type checkers cannot follow them.
 Record: TypeAlias = Any
@@ -74,3 +76,14 @@ BATTLE = _record(
     staged="?",  # the second side follows its rules, and shows its orders
     sides=(SIDE, 2),
 )
+
+
+def _rows(table: Table) -> tuple[np.dtype[np.void], int]:
+    plain = {feature.name: "f4" for feature in table.features if feature not in STATUS_FEATURES}
+    return _record(**plain, traits=("f4", TRAIT_COUNT)), table.max_rows
+
+
+# Views of a step's arrays.
+VALUES = _record(**{feature.name: "f4" for feature in SPEC.globals}, units=_rows(UNITS), skills=_rows(SKILLS))
+ALLY_MASKS = _record(skills=("u1", SKILLS.max_rows), targets=("u1", (SKILLS.max_rows, UNITS.max_rows)))
+SIGNALS = _record(**{signal.name: "f4" for signal in SPEC.signals})

@@ -1,6 +1,6 @@
 """Elements, statuses, skills and weapons."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple, TypeVar
 
@@ -94,14 +94,13 @@ _STATUSES_OF_ART = {"hex": DEBUFFS, "plague": DEBUFFS, "boon": BUFFS, "anthem": 
 
 @dataclass(frozen=True)
 class Weapon:
-    name: str
     art: str
     """The kind of skill that gains its power and discount."""
     power: float
     discount: int
     element: str
     """With `ailment`, what it lends to the basic strike."""
-    ailment: str | None
+    ailment: str | None = None
 
     def alter(self, skill: Skill) -> Skill:
         if skill.art == "strike":
@@ -124,7 +123,7 @@ def written_skill(recipe: str) -> Skill:
     return skill
 
 
-def draw_skill(random: RandomState) -> Skill:
+def _draw_skill(random: RandomState) -> Skill:
     """Any but a basic strike."""
     recipe = [art := pick(random, list(ARTS)[1:])]
     if not ARTS[art].friendly:
@@ -139,10 +138,18 @@ def draw_skill(random: RandomState) -> Skill:
     )
 
 
-def draw_weapon(random: RandomState, name: str, arts: Sequence[str]) -> Weapon:
+def new_skills(random: RandomState) -> Iterator[Skill]:
+    """An endless supply, no two alike."""
+    drawn: set[Skill] = set()
+    while True:
+        if (skill := _draw_skill(random)) not in drawn:
+            drawn.add(skill)
+            yield skill
+
+
+def draw_weapon(random: RandomState, arts: Sequence[str]) -> Weapon:
     ailments = [debuff for debuff in DEBUFFS if debuff != "stun"]
     return Weapon(
-        name,
         art=pick(random, arts),
         power=round(random.uniform(1.05, 1.3), 2),
         discount=random.randint(2),

@@ -1,4 +1,4 @@
-"""What an agent sees and decides. `observation.py` writes the values, in this order."""
+"""What an agent sees and decides."""
 
 from enum import IntEnum
 
@@ -22,12 +22,14 @@ def _signed(*names: str) -> tuple[Feature, ...]:
     return tuple(Feature(name, -1, 1) for name in names)
 
 
+STATUS_FEATURES = _signed(*(f"{trait}_status" for trait in Traits._fields))
 UNITS = Table(
     "units",
     (
         *_shares("foe", "health_share", "health", "attack", "healing", "pace", "energy", "marked"),
         *_shares("status_rounds", "danger", "intended_damage", "intended_aid"),
-        *_signed("heat", "light", *(f"{trait}_status" for trait in Traits._fields)),
+        *_signed("heat", "light"),
+        *STATUS_FEATURES,
     ),
     max_rows=2 * MAX_SIDE,
 )
@@ -35,7 +37,8 @@ SKILLS = Table(
     "skills",
     (
         *_shares("spread", "cost", "pace"),
-        *_signed("health_change", "combo", "heat", "light", *(f"{trait}_status" for trait in Traits._fields)),
+        *_signed("health_change", "combo", "heat", "light"),
+        *STATUS_FEATURES,
     ),
     max_rows=MAX_SIDE * SKILL_SLOTS,
 )

@@ -1,6 +1,7 @@
 """Four stages written out, and a campaign drawn from a seed."""
 
 from dataclasses import dataclass, replace
+from itertools import cycle, islice
 
 from numpy.random import RandomState
 
@@ -12,11 +13,12 @@ from metabalance_games.party.fighters import (
     draw_enemies,
     written_skills,
 )
-from metabalance_games.party.skills import pick
+from metabalance_games.party.skills import new_skills, pick
 
 MAX_SIDE = 5
 CAMPAIGN_STAGES, ENEMIES, ENEMY_SKILLS = 200, 250, 400
 PATCH_STAGES, PATCH_ENEMIES, PATCH_SKILLS = 20, 50, 80
+_REGION_ENEMIES = 10
 
 
 @dataclass(frozen=True)
@@ -81,9 +83,9 @@ def _draw_party(random: RandomState, progress: float) -> tuple[Fighter, ...]:
     roster, party = list(HEROES.values()), []
     for member in sorted(random.permutation(len(roster))[:size]):
         hero = roster[member]
-        learnt = min(len(hero.fighter.skills), SKILL_SLOTS + int(8 * progress))
+        learnt = min(len(hero.fighter.skills), SKILL_SLOTS + int(16 * progress))
         carried = sorted(1 + random.permutation(learnt - 1)[: SKILL_SLOTS - 1])
-        weapon = random.randint(min(len(hero.weapons), 2 + int(16 * progress)))
+        weapon = random.randint(min(len(hero.weapons), 2 + int(24 * progress)))
         party.append(hero.equipped(weapon, [0, *carried]).grown(1 + 2 * progress))
     return tuple(party)
 
@@ -94,38 +96,42 @@ def _strength(side: tuple[Fighter, ...]) -> float:
     return float((health * attack * (1 + 1 / len(side))) ** 0.5)
 
 
-def _draw_stage(random: RandomState, name: str, progress: float, bestiary: list[Fighter]) -> Stage:
+def _draw_stage(
+    random: RandomState, name: str, progress: float, debuts: list[Fighter], familiar: list[Fighter]
+) -> Stage:
     party = _draw_party(random, progress)
-    count = min(MAX_SIDE, max(1, len(party) + pick(random, (-4, -2, -1, 0, 0, 0, 1, 2))))
-    enemies = tuple(bestiary[index] for index in random.permutation(len(bestiary))[:count])
+    count = min(MAX_SIDE, len(party) + pick(random, (-4, -2, -1, 0, 0, 0, 1, 2)))
+    enemies = (*debuts, *(pick(random, familiar) for _ in range(count - len(debuts))))
     pressure = (0.95 + 0.5 * progress) * random.uniform(0.95, 1.05)
     growth = pressure * _strength(party) / _strength(enemies)
     return Stage(name, party, tuple(enemy.grown(growth) for enemy in enemies))
 
 
-def _patched(random: RandomState, stage: Stage, newcomers: list[Fighter]) -> Stage:
-    """With a new enemy, just as strong, in place of its first."""
-    newcomer = pick(random, newcomers)
-    newcomer = newcomer.grown(_strength(stage.enemies[:1]) / _strength((newcomer,)))
-    return replace(stage, enemies=(newcomer, *stage.enemies[1:]))
+def _patched(stage: Stage, newcomer: Fighter) -> Stage:
+    """With a new enemy, just as strong, in place of its last."""
+    newcomer = newcomer.grown(_strength(stage.enemies[-1:]) / _strength((newcomer,)))
+    return replace(stage, enemies=(*stage.enemies[:-1], newcomer))
 
 
 def draw_content(seed: int, patched: bool) -> Content:
     random = RandomState(seed)
     heroes = tuple(hero.equipped(random.randint(len(hero.weapons))) for hero in HEROES.values())
-    enemies = draw_enemies(random, range(ENEMIES), ENEMY_SKILLS)
+    supply = new_skills(random)
+    enemies = draw_enemies(random, range(ENEMIES), list(islice(supply, ENEMY_SKILLS)))
     stages = []
     for index in range(CAMPAIGN_STAGES):
+        first, end = (number * ENEMIES // CAMPAIGN_STAGES for number in (index, index + 1))
+        debuts, familiar = enemies[first:end], enemies[:end][-_REGION_ENEMIES:]
         progress = index / (CAMPAIGN_STAGES - 1)
-        # Each region has enemies of its own, so later stages hold some that earlier ones never show.
-        first = round(progress * (ENEMIES - 10))
-        stages.append(_draw_stage(random, f"stage-{index + 1:03}", progress, enemies[first : first + 10]))
+        stages.append(_draw_stage(random, f"stage-{index + 1:03}", progress, debuts, familiar))
     if patched:
-        newcomers = draw_enemies(random, range(ENEMIES, ENEMIES + PATCH_ENEMIES), PATCH_SKILLS)
+        numbers = range(ENEMIES, ENEMIES + PATCH_ENEMIES)
+        newcomers = draw_enemies(random, numbers, list(islice(supply, PATCH_SKILLS)))
         enemies += newcomers
-        stages[1::2] = [_patched(random, stage, newcomers) for stage in stages[1::2]]
-        for number in range(1, PATCH_STAGES + 1):
+        stages[1::2] = map(_patched, stages[1::2], cycle(newcomers))
+        for index in range(PATCH_STAGES):
+            progress = (1 + index / (PATCH_STAGES - 1)) / 2
             stages.append(
-                _draw_stage(random, f"patch-{number:02}", (1 + number / PATCH_STAGES) / 2, newcomers)
+                _draw_stage(random, f"patch-{index + 1:02}", progress, [newcomers[index]], newcomers)
             )
     return Content(heroes, tuple(enemies), (*NAMED_STAGES, *stages))
