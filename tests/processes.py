@@ -34,9 +34,16 @@ def cli_json(*arguments, status=0):
 
 
 def ladder_engine(*options):
-    """The command line of the engine in ladder.py."""
+    return _engine_command("ladder.py", options)
+
+
+def doors_engine(*options):
+    return _engine_command("doors.py", options)
+
+
+def _engine_command(script, options):
     join = subprocess.list2cmdline if sys.platform == "win32" else shlex.join
-    return join([sys.executable, "-S", str(Path(__file__).with_name("ladder.py")), *options])
+    return join([sys.executable, "-S", str(Path(__file__).with_name(script)), *options])
 
 
 def wait_until(condition, seconds=60):
@@ -58,7 +65,7 @@ class Command(psutil.Popen):
     """A command in the background, in a process group of its own, as a shell would start it."""
 
     def __init__(self, arguments, home, log):
-        self.log = log
+        self.home, self.log = home, log
         with log.open("w") as errors, log.with_suffix(".out").open("w") as output:
             super().__init__(
                 [*METABALANCE, *map(str, arguments)],

@@ -27,6 +27,11 @@ _OPTIONS_OF_FIELDS = {
     "teams": "--team",
     "source": "the game",
     "id": "job",
+    "stages": "--stage",
+    "rewards": "--reward",
+    "agent": "the agent",
+    "agent_id": "the agent",
+    "parent_id": "the agent",
 }
 
 

@@ -18,9 +18,11 @@ from metabalance_cli.errors import BadInputError, InterruptedRunError
 _STOPPING_SECONDS = 3.0
 # Described here, so that `--help` imports none of them.
 _COMMANDS = {
-    "simulate": "Play teams against each other.",
+    "simulate": "Play stages, or teams against each other.",
     "estimate": "Estimate what players will pick, and how balanced that is.",
     "optimize": "Propose the smallest change that balances a game.",
+    "train": "Train an agent to win stages.",
+    "agents": "List, show, evaluate, resume, export and delete agents.",
     "check": "Test an engine build against the rules that it must keep.",
     "serve": "Run the gRPC server.",
     "host": "Run copies of an engine for a server.",

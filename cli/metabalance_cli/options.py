@@ -36,6 +36,14 @@ class Seconds(click.FloatRange):
 INT32 = _Int32()
 
 
+def named_number(text: str) -> tuple[str, float]:
+    name, _, value = text.rpartition("=")
+    try:
+        return name, float(value)
+    except ValueError:
+        raise ValueError(f"{text!r} is not NAME=NUMBER") from None
+
+
 def combined(*decorators: Decorator) -> Decorator:
     def decorate(command: Command) -> Command:
         for decorator in reversed(decorators):
@@ -53,6 +61,15 @@ seed_option = click.option(
     type=click.IntRange(0, 2**32 - 1),
     metavar="N",
     help="Fixes the result. Default: drawn at random.",
+)
+limit_option = click.option(
+    "--limit", type=click.IntRange(1, 10**9), default=50, metavar="N", help="Default: 50."
+)
+pilot_option = click.option(
+    "--pilot",
+    default="",
+    metavar="NAME",
+    help="Who decides in battle: one of the game's own pilots, or an agent's id. Default: the game's choice.",
 )
 server_options = combined(
     click.option("--server", metavar="HOST:PORT", help="A running server. Default: one inside this command."),

@@ -1,10 +1,12 @@
 """Writes lines, tables and JSON."""
 
 from collections.abc import Iterable, Sequence
+from datetime import UTC
 
 import click
 from google.protobuf.json_format import MessageToJson
 from google.protobuf.message import Message
+from google.protobuf.timestamp_pb2 import Timestamp
 from rich.cells import cell_len
 
 from metabalance.v1.game_pb2 import Interval, Team
@@ -56,6 +58,10 @@ def percent(interval: Interval) -> str:
 def points(interval: Interval) -> str:
     in_points = Interval(value=100 * interval.value, low=100 * interval.low, high=100 * interval.high)
     return f"{figure(in_points, 1)} points"
+
+
+def local_time(moment: Timestamp) -> str:
+    return f"{moment.ToDatetime(UTC).astimezone():%Y-%m-%d %H:%M:%S}"
 
 
 def team_name(team: Team) -> str:

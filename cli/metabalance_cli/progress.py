@@ -22,6 +22,14 @@ def battles_of(job: Job) -> str:
     return f"{job.progress.battles:,} of {job.progress.budget:,} battles" if job.progress.budget else ""
 
 
+def _standing_of(job: Job) -> str:
+    figures = job.progress.learning.figures
+    if job.progress.phase != "training" or not figures:
+        return battles_of(job)
+    shown = [f"{name} {figures[name]:.3g}" for name in ("reward", "entropy") if name in figures]
+    return ", ".join([battles_of(job), f"winning {figures['win_rate']:.0%}", *shown])
+
+
 def _phase_of(job: Job) -> str:
     return "waiting for a worker" if job.state == JOB_STATE_QUEUED else job.progress.phase
 
@@ -45,7 +53,7 @@ def _bar() -> Iterator[ShowProgress]:
             description=plain(_phase_of(job)),
             completed=job.progress.battles,
             total=job.progress.budget or None,
-            battles=battles_of(job),
+            battles=_standing_of(job),
         )
 
 
@@ -58,7 +66,7 @@ def _lines() -> Iterator[ShowProgress]:
         nonlocal shown_phase, shown_at
         phase, now = _phase_of(job), time.monotonic()
         if job.state == JOB_STATE_RUNNING and (phase != shown_phase or now - shown_at > _LINE_SECONDS):
-            note(f"{phase}: {battles_of(job)}".removesuffix(": "))
+            note(f"{phase}: {_standing_of(job)}".removesuffix(": "))
             shown_phase, shown_at = phase, now
 
     yield show

@@ -8,10 +8,12 @@ from metabalance.v1.estimate_pb2 import EstimateResult, ItemStanding, TeamStandi
 from metabalance.v1.failure_pb2 import FailureReport
 from metabalance.v1.optimize_pb2 import Change, OptimizeResult
 from metabalance.v1.simulate_pb2 import BattleOutcome, SimulateBattleResponse
+from metabalance.v1.train_pb2 import EvaluateResult, TrainResult
+from metabalance_cli.agent_tables import print_win_rates
 from metabalance_cli.findings import print_findings
 from metabalance_cli.output import figure, note, percent, points, print_json, print_table, say, team_name
 
-Result = SimulateBattleResponse | EstimateResult | OptimizeResult | CheckResult
+Result = SimulateBattleResponse | EstimateResult | OptimizeResult | CheckResult | TrainResult | EvaluateResult
 
 _FAILED_BATTLES_SHOWN = 3
 
@@ -30,6 +32,8 @@ def print_result(result: Result, as_json: bool) -> None:
                 _print_proposal(result)
             case CheckResult():
                 print_findings(result)
+            case TrainResult() | EvaluateResult():
+                print_win_rates(result)
     note_failures(result.failures)
 
 
@@ -40,7 +44,8 @@ def note_failures(report: FailureReport) -> None:
     if report.suspects:
         note(f"The failures are tied to: {', '.join(report.suspects)}")
     for battle in report.failed_battles[:_FAILED_BATTLES_SHOWN]:
-        note(f"{' against '.join(map(team_name, battle.teams))}, seed {battle.seed}:")
+        fight = f"Stage {battle.stage}" if battle.stage else " against ".join(map(team_name, battle.teams))
+        note(f"{fight}, seed {battle.seed}:")
         for line in describe(battle.failure).splitlines():
             note(f"  {line}")
         note(f"  Replay: {battle.replay_command}")
@@ -49,7 +54,8 @@ def note_failures(report: FailureReport) -> None:
 def _print_origin(result: Result) -> None:
     if result.HasField("build"):
         battles = f"{result.battles:,} battle{'s' * (result.battles != 1)}"
-        say(f"{result.build.id}: {battles}, seed {result.seed}. Brackets hold 95% intervals.")
+        pilot = f", pilot {name}" if (name := getattr(result, "pilot", "")) else ""
+        say(f"{result.build.id}: {battles}{pilot}, seed {result.seed}. Brackets hold 95% intervals.")
     elif isinstance(result, EstimateResult):
         say("The chart is solved as given, so its figures have no intervals.")
     if result.failures.inconclusive:
@@ -62,7 +68,11 @@ def _print_matchups(response: SimulateBattleResponse) -> None:
         ["Team", "Opponent", ">Win rate", ">Wins", ">Draws", ">Losses"],
         (
             [
-                *map(team_name, matchup.teams),
+                *(
+                    ["its party", f"stage {matchup.stage}"]
+                    if matchup.stage
+                    else map(team_name, matchup.teams)
+                ),
                 percent(matchup.win_rate),
                 *(f"{count:,}" for count in (matchup.wins, matchup.draws, matchup.losses)),
             ]

@@ -43,6 +43,7 @@ def finish(client: "Client", job: Job) -> Job:
     except KeyboardInterrupt:
         with suppress(ApiError):
             client.cancel_job(job.id, _CANCEL_SECONDS)
+            _note_kept_agent(client, job)
             raise InterruptedRunError(f"job {job.id} is cancelled") from None
         raise
 
@@ -51,7 +52,20 @@ def follow(client: "Client", job_id: str) -> Job:
     with progress_display() as show:
         for job in client.watch_job(job_id):
             show(job)
+    if not job.HasField("train"):
+        _note_kept_agent(client, job)
     return job
+
+
+def _note_kept_agent(client: "Client", job: Job) -> None:
+    from metabalance import ApiError
+
+    # A training that stopped before its first update has stored nothing.
+    with suppress(ApiError):
+        if job.agent_id:
+            battles = client.get_agent(job.agent_id).battles
+            note(f"Agent {job.agent_id} keeps what it learnt in {battles:,} battles.")
+            note(f"To go on: metabalance agents resume {job.agent_id}")
 
 
 def conclude(job: Job, as_json: bool) -> None:

@@ -18,6 +18,7 @@ from metabalance_cli.output import note
 if TYPE_CHECKING:
     from metabalance import Client
 
+AGENT_MODULES = ["metabalance_server.workers.agents"]
 _MOST_DEFAULT_COPIES = 4
 
 
@@ -27,6 +28,8 @@ class SourceOptions:
     roster_size: int | None
     team_size: int | None
     roster_seed: int | None
+    content_seed: int | None
+    revision: int | None
     engine: str | None
     copies: int | None
     battle_timeout: float | None
@@ -45,15 +48,19 @@ class SourceOptions:
             "roster_size": self.roster_size,
             "team_size": self.team_size,
             "roster_seed": self.roster_seed,
+            "content_seed": self.content_seed,
+            "revision": self.revision,
         }
         return {name: value for name, value in options.items() if value is not None}
 
 
 _options = combined(
-    click.option("--game", metavar="NAME", help="A built-in game: creatures."),
-    click.option("--roster-size", type=INT32, metavar="N", help="The built-in game's number of items."),
+    click.option("--game", metavar="NAME", help="A built-in game: creatures or party."),
+    click.option("--roster-size", type=INT32, metavar="N", help="The number of items in creatures."),
     click.option("--team-size", type=INT32, metavar="N", help="The built-in game's items in a team."),
-    click.option("--roster-seed", type=INT32, metavar="N", help="Which roster the built-in game draws."),
+    click.option("--roster-seed", type=INT32, metavar="N", help="Which roster creatures draws."),
+    click.option("--content-seed", type=INT32, metavar="N", help="Which content party draws."),
+    click.option("--revision", type=INT32, metavar="N", help="1 for party as released, 2 for its patch."),
     click.option("--engine", metavar="COMMAND", help="An engine that speaks the line protocol."),
     click.option(
         "--copies",
@@ -84,9 +91,15 @@ def source_options(command: Command) -> Command:
 
 
 @contextmanager
-def connect(source: SourceOptions, preload: Sequence[str] = ()) -> Iterator[tuple["Client", Source]]:
-    """A client, and the source as requests name it. `preload` lists the modules that the task will need."""
-    _check(source)
+def connect(
+    source: SourceOptions, preload: Sequence[str] = (), optional: bool = False
+) -> Iterator[tuple["Client", Source]]:
+    """A client, and the source as requests name it.
+
+    `preload` lists the modules that the task will need. `optional` is for requests about an agent, which
+    has a game of its own.
+    """
+    _check(source, optional)
     if source.game is not None:
         preload = [*preload, "numba"]
     with open_client(source.server, source.wait, preload) as client:
@@ -94,20 +107,23 @@ def connect(source: SourceOptions, preload: Sequence[str] = ()) -> Iterator[tupl
             yield client, Source(game=source.game, options=source.game_options)
         elif source.build is not None:
             yield client, Source(build=source.build, wait_seconds=source.wait)
+        elif source.engine is None:
+            yield client, Source(wait_seconds=source.wait if source.server else 0)
         else:
-            with _hosted_build(client.address, source) as build:
+            with hosted_build(client.address, source) as build:
                 yield client, Source(build=build, wait_seconds=source.wait)
 
 
-def _check(source: SourceOptions) -> None:
-    if source.named != 1:
+def _check(source: SourceOptions, optional: bool) -> None:
+    if source.named > 1 or not (source.named or optional):
         raise click.UsageError(
             'give exactly one of --game NAME, --engine "COMMAND", or --server HOST:PORT --build GAME[@BUILD]'
         )
     if source.build is not None and source.server is None:
         raise click.UsageError("--build needs --server")
     if source.game is None and source.game_options:
-        raise click.UsageError("--roster-size, --team-size and --roster-seed go with --game")
+        option = next(iter(source.game_options)).replace("_", "-")
+        raise click.UsageError(f"--{option} can only go with --game")
     if source.engine is not None and not source.engine.strip():
         raise click.UsageError("--engine needs a command")
     if source.build is not None and (source.copies or source.battle_timeout):
@@ -115,7 +131,7 @@ def _check(source: SourceOptions) -> None:
 
 
 @contextmanager
-def _hosted_build(address: str, source: SourceOptions) -> Iterator[str]:
+def hosted_build(address: str, source: SourceOptions) -> Iterator[str]:
     from metabalance_engine.errors import BadManifestError, EngineError
     from metabalance_engine.host import DEFAULT_BATTLE_TIMEOUT, Host
 

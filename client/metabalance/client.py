@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import Any, Self
+from typing import Any, Self, TypeVar
 
 import grpc
 from grpc_health.v1.health_pb2 import HealthCheckRequest
@@ -10,7 +10,9 @@ from grpc_health.v1.health_pb2_grpc import HealthStub
 
 from metabalance.limits import MAX_PAGE_SIZE, MAX_WAIT_SECONDS
 from metabalance.transport import CHANNEL_OPTIONS
-from metabalance.v1 import gateway_pb2, job_pb2
+from metabalance.v1 import agent_pb2, gateway_pb2, job_pb2
+from metabalance.v1.agent_pb2 import Agent
+from metabalance.v1.agent_pb2_grpc import AgentServiceStub
 from metabalance.v1.balance_pb2_grpc import BalanceServiceStub
 from metabalance.v1.check_pb2 import CheckBuildRequest
 from metabalance.v1.estimate_pb2 import EstimateEquilibriumRequest
@@ -20,8 +22,10 @@ from metabalance.v1.job_pb2_grpc import JobServiceStub
 from metabalance.v1.optimize_pb2 import OptimizeMetaRequest
 from metabalance.v1.simulate_pb2 import SimulateBattleRequest, SimulateBattleResponse
 from metabalance.v1.source_pb2 import Source
+from metabalance.v1.train_pb2 import EvaluateAgentRequest, TrainAgentRequest
 
 _CALL_SECONDS = 60.0
+_Page = TypeVar("_Page", job_pb2.ListJobsResponse, agent_pb2.ListAgentsResponse)
 
 
 class ApiError(Exception):
@@ -49,6 +53,7 @@ class Client:
         self.channel = grpc.insecure_channel(address, options=CHANNEL_OPTIONS)
         self._balance = BalanceServiceStub(self.channel)
         self._jobs = JobServiceStub(self.channel)
+        self._agents = AgentServiceStub(self.channel)
         self._gateway = GatewayServiceStub(self.channel)
         try:
             health: Any = HealthStub(self.channel)  # its published types lack the methods
@@ -88,6 +93,16 @@ class Client:
         with self._api_errors():
             return self._balance.CheckBuild(request, timeout=_submit_seconds(request.source)).job
 
+    def train(self, request: TrainAgentRequest) -> Job:
+        """Starts a job. `wait` gives its result."""
+        with self._api_errors():
+            return self._balance.TrainAgent(request, timeout=_submit_seconds(request.source)).job
+
+    def evaluate(self, request: EvaluateAgentRequest) -> Job:
+        """Starts a job. `wait` gives its result."""
+        with self._api_errors():
+            return self._balance.EvaluateAgent(request, timeout=_submit_seconds(request.source)).job
+
     def wait(self, job_id: str, on_update: Callable[[Job], None] | None = None) -> Job:
         """Returns the job once it has succeeded, and raises JobError if it ends in any other way."""
         for job in self.watch_job(job_id):
@@ -104,13 +119,8 @@ class Client:
     def list_jobs(self, state: job_pb2.JobState.ValueType = job_pb2.JOB_STATE_UNSPECIFIED) -> Iterator[Job]:
         """The newest first and without results, fetched a page at a time."""
         request = job_pb2.ListJobsRequest(state=state, page_size=MAX_PAGE_SIZE)
-        while True:
-            with self._api_errors():
-                page = self._jobs.ListJobs(request, timeout=_CALL_SECONDS)
+        for page in self._pages(self._jobs.ListJobs, request):
             yield from page.jobs
-            if not page.next_page_token:
-                return
-            request.page_token = page.next_page_token
 
     def watch_job(self, job_id: str) -> Iterator[Job]:
         """The job as it stands and again when it changes, ending with its final state."""
@@ -126,12 +136,43 @@ class Client:
         with self._api_errors():
             self._jobs.DeleteJob(job_pb2.DeleteJobRequest(id=job_id), timeout=_CALL_SECONDS)
 
+    def get_agent(self, agent_id: str) -> Agent:
+        with self._api_errors():
+            return self._agents.GetAgent(agent_pb2.GetAgentRequest(id=agent_id), timeout=_CALL_SECONDS).agent
+
+    def list_agents(self) -> Iterator[Agent]:
+        """The newest first and without curves, fetched a page at a time."""
+        request = agent_pb2.ListAgentsRequest(page_size=MAX_PAGE_SIZE)
+        for page in self._pages(self._agents.ListAgents, request):
+            yield from page.agents
+
+    def export_agent(self, agent_id: str, timeout: float | None = None) -> bytes:
+        """The content of an .onnx file."""
+        with self._api_errors():
+            pieces = self._agents.ExportAgent(agent_pb2.ExportAgentRequest(id=agent_id), timeout=timeout)
+            return b"".join(piece.data for piece in pieces)
+
+    def delete_agent(self, agent_id: str) -> None:
+        with self._api_errors():
+            self._agents.DeleteAgent(agent_pb2.DeleteAgentRequest(id=agent_id), timeout=_CALL_SECONDS)
+
     def list_builds(self) -> list[gateway_pb2.ConnectedBuild]:
         """The engine builds that the server knows, the one that connected last first."""
         with self._api_errors():
             return list(
                 self._gateway.ListBuilds(gateway_pb2.ListBuildsRequest(), timeout=_CALL_SECONDS).builds
             )
+
+    def _pages(
+        self, call: Callable[..., _Page], request: job_pb2.ListJobsRequest | agent_pb2.ListAgentsRequest
+    ) -> Iterator[_Page]:
+        while True:
+            with self._api_errors():
+                page = call(request, timeout=_CALL_SECONDS)
+            yield page
+            if not page.next_page_token:
+                return
+            request.page_token = page.next_page_token
 
     @contextmanager
     def _api_errors(self) -> Iterator[None]:

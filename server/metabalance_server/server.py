@@ -1,5 +1,6 @@
 """Puts the server together."""
 
+import asyncio
 import os
 from collections.abc import AsyncIterator, Iterator
 from contextlib import AsyncExitStack, asynccontextmanager, closing, contextmanager
@@ -10,18 +11,24 @@ import grpc
 import prometheus_client
 from grpc_health.v1 import health, health_pb2, health_pb2_grpc
 from grpc_reflection.v1alpha import reflection
+from sqlalchemy import Engine
 from sqlalchemy.exc import DBAPIError
 
 from metabalance.transport import SERVER_OPTIONS
-from metabalance.v1 import balance_pb2, balance_pb2_grpc, job_pb2, job_pb2_grpc
+from metabalance.v1 import agent_pb2, agent_pb2_grpc, balance_pb2, balance_pb2_grpc, job_pb2, job_pb2_grpc
 from metabalance_server.addresses import ANY_FREE_PORT, LoopbackAddress
+from metabalance_server.agents.store import AgentStore
+from metabalance_server.agents.trainer import Trainer
+from metabalance_server.api.agents import AgentService
 from metabalance_server.api.balance import BalanceService
 from metabalance_server.api.jobs import JobService
+from metabalance_server.api.planner import Planner
 from metabalance_server.api.sources import GameFinder
 from metabalance_server.errors import StartupError
 from metabalance_server.gateway import Gateway
 from metabalance_server.jobs.ownership import Ownership
 from metabalance_server.jobs.runner import JobRunner
+from metabalance_server.jobs.schema import open_database
 from metabalance_server.jobs.store import JobStore
 from metabalance_server.metrics import LatencyInterceptor, Metrics
 from metabalance_server.workers.pool import WorkerPool
@@ -31,6 +38,7 @@ from metabalance_server.workers.process import WorkerProcess
 _GRACE_SECONDS = 1.0
 _API_SERVICES = (
     *balance_pb2.DESCRIPTOR.services_by_name.values(),
+    *agent_pb2.DESCRIPTOR.services_by_name.values(),
     *job_pb2.DESCRIPTOR.services_by_name.values(),
 )
 
@@ -41,7 +49,7 @@ class ServerSettings:
     listen: LoopbackAddress = ANY_FREE_PORT
     metrics_listen: LoopbackAddress | None = None
     workers: int = field(default_factory=lambda: max(2, os.cpu_count() or 1))
-    """How many jobs run at once. As many SimulateBattle calls may run beside them."""
+    """How many jobs run at once. As many SimulateBattle and ExportAgent calls may run beside them."""
 
 
 @dataclass(frozen=True)
@@ -60,7 +68,8 @@ async def serving(
         pool = stack.enter_context(
             closing(WorkerPool(2 * settings.workers, warm_worker, metrics.battles.inc))
         )
-        store, ownership = stack.enter_context(_open_home(settings.home))
+        database, ownership = stack.enter_context(_open_home(settings.home))
+        store, agents = JobStore(database), AgentStore(database, settings.home / "agents")
         metrics_address = stack.enter_context(_serve_metrics(settings.metrics_listen, metrics))
 
         server = grpc.aio.server(interceptors=[LatencyInterceptor(metrics)], options=SERVER_OPTIONS)
@@ -68,13 +77,18 @@ async def serving(
         stack.push_async_callback(server.stop, _GRACE_SECONDS)
         gateway = Gateway(metrics.registry)
         stack.push_async_callback(gateway.close)
-        runner = JobRunner(store, ownership, pool, settings.workers, metrics)
+        trainer = Trainer(agents, pool, metrics.registry)
+        runner = JobRunner(store, ownership, pool, trainer, settings.workers, metrics)
         stack.push_async_callback(runner.close)
 
         gateway.add_to(server)
-        balance = BalanceService(GameFinder(gateway, address), store, runner, pool, settings.workers)
+        # Apart from the jobs' slots, so that a call never waits for a long job.
+        call_slots = asyncio.Semaphore(settings.workers)
+        planner = Planner(GameFinder(gateway, address), agents)
+        balance = BalanceService(planner, store, runner, pool, call_slots)
         balance_pb2_grpc.add_BalanceServiceServicer_to_server(balance, server)
         job_pb2_grpc.add_JobServiceServicer_to_server(JobService(store, runner), server)
+        agent_pb2_grpc.add_AgentServiceServicer_to_server(AgentService(agents, pool, call_slots), server)
         await _add_discovery(
             server, [*(service.full_name for service in _API_SERVICES), *gateway.service_names]
         )
@@ -83,16 +97,19 @@ async def serving(
 
 
 @contextmanager
-def _open_home(home: Path) -> Iterator[tuple[JobStore, Ownership]]:
+def _open_home(home: Path) -> Iterator[tuple[Engine, Ownership]]:
     try:
         home.mkdir(mode=0o700, parents=True, exist_ok=True)
-        store, ownership = JobStore(home / "jobs.sqlite"), Ownership(home / "servers")
+        database, ownership = open_database(home / "jobs.sqlite"), Ownership(home / "servers")
     except OSError as error:
         raise StartupError(f"cannot keep jobs in {home}: {error}") from error
     except DBAPIError as error:
         raise StartupError(f"cannot open {home / 'jobs.sqlite'}: {error.orig}") from error
-    with closing(ownership), closing(store):
-        yield store, ownership
+    with closing(ownership):
+        try:
+            yield database, ownership
+        finally:
+            database.dispose()
 
 
 @contextmanager

@@ -11,8 +11,9 @@ from metabalance.v1.job_pb2 import JOB_STATE_RUNNING
 from metabalance.v1.simulate_pb2 import Matchup
 from metabalance.v1.source_pb2 import Source
 from metabalance_games.registry import open_game
-from tests.processes import ladder_engine
+from tests.processes import doors_engine, ladder_engine
 
+PARTY = Source(game="party")
 CREATURES = Source(game="creatures")
 GAME = open_game("creatures", {}).game
 RED, BLUE = GAME.items[:2], GAME.items[2:4]
@@ -28,8 +29,16 @@ def chart_request(win_rates=((0.5, 0.6), (0.4, 0.5)), names="abcdef", **fields):
 
 
 def hosted_ladder(processes, server, game, *options):
-    """Connects a ladder engine. On a shared server, each test needs its own name for the game."""
-    processes.start("host", "--server", server.address, "--engine", ladder_engine("--game", game, *options))
+    return _hosted(processes, server, game, ladder_engine("--game", game, *options))
+
+
+def hosted_doors(processes, server, game, *options):
+    return _hosted(processes, server, game, doors_engine("--game", game, *options))
+
+
+def _hosted(processes, server, game, engine):
+    """On a shared server, each test needs its own name for the game."""
+    processes.start("host", "--server", server.address, "--engine", engine)
     return Source(build=game, wait_seconds=60)
 
 

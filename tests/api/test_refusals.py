@@ -7,13 +7,14 @@ from metabalance.v1.estimate_pb2 import EstimateEquilibriumRequest
 from metabalance.v1.optimize_pb2 import OptimizeMetaRequest
 from metabalance.v1.simulate_pb2 import Matchup, SimulateBattleRequest
 from metabalance.v1.source_pb2 import Source
-from tests.api.requests import CREATURES, GAME, RED, chart_request, matchup, refused
+from metabalance.v1.train_pb2 import TrainAgentRequest, Tuning
+from tests.api.requests import CREATURES, GAME, PARTY, RED, chart_request, matchup, refused
 
 STEPPED = next(parameter for parameter in GAME.parameters if parameter.step)
 
 
-def simulate(*matchups, **fields):
-    return "simulate", SimulateBattleRequest(source=CREATURES, matchups=matchups, **fields)
+def simulate(*matchups, source=CREATURES, **fields):
+    return "simulate", SimulateBattleRequest(source=source, matchups=matchups, **fields)
 
 
 def estimate(source=CREATURES, **fields):
@@ -22,6 +23,10 @@ def estimate(source=CREATURES, **fields):
 
 def optimize(**fields):
     return "optimize", OptimizeMetaRequest(source=CREATURES, **fields)
+
+
+def train(source=PARTY, stages=("c",), **fields):
+    return "train", TrainAgentRequest(source=source, stages=stages, **fields)
 
 
 def chart(*arguments, **fields):
@@ -69,6 +74,24 @@ BAD_REQUESTS = [
     ("matchups[0].parameters", simulate(matchup(parameters={STEPPED.name: nan}))),
     ("matchups[0].parameters", simulate(matchup(parameters={STEPPED.name: STEPPED.high + STEPPED.step}))),
     ("matchups[0].parameters", simulate(matchup(parameters={STEPPED.name: STEPPED.low + STEPPED.step / 2}))),
+    ("matchups[0].stage", simulate(Matchup(stage="c"))),
+    ("matchups[0].stage", simulate(Matchup(stage="nowhere"), source=PARTY)),
+    ("matchups[0].stage", simulate(matchup(stage="c"), source=PARTY)),
+    ("pilot", simulate(Matchup(stage="c"), source=PARTY, pilot="ace")),
+    ("pilot", optimize(pilot="random")),
+    ("pilot", chart(pilot="random")),
+    ("source", train(None)),
+    ("source", train(CREATURES)),
+    ("source.options.revision", train(Source(game="party", options={"revision": 3}))),
+    ("stages", train(stages=[])),
+    ("stages", train(stages=["nowhere"])),
+    ("stages", train(stages=["c", "c"])),
+    ("algorithm", train(algorithm=99)),
+    ("battles", train(battles=0)),
+    ("rewards", train(rewards={"glory": 1})),
+    ("rewards", train(rewards={"payoff": nan})),
+    ("tuning.width", train(tuning=Tuning(width=0))),
+    ("tuning.learning_rate", train(tuning=Tuning(learning_rate=nan))),
 ]
 
 

@@ -5,7 +5,14 @@ import click
 from metabalance.v1.estimate_pb2 import Chart, EstimateEquilibriumRequest
 from metabalance_cli.connection import open_client
 from metabalance_cli.errors import BadInputError
-from metabalance_cli.options import INT32, chosen_temperature, job_options, seed_option, temperature_options
+from metabalance_cli.options import (
+    INT32,
+    chosen_temperature,
+    job_options,
+    pilot_option,
+    seed_option,
+    temperature_options,
+)
 from metabalance_cli.running import check_detach, run_job
 from metabalance_cli.source import SourceOptions, connect, source_options
 
@@ -16,6 +23,7 @@ from metabalance_cli.source import SourceOptions, connect, source_options
     "--chart", type=click.Path(path_type=Path), help="A matchup table to solve, in place of a game."
 )
 @click.option("--battles", type=INT32, metavar="N", help="The most battles to play. Default: 10,000.")
+@pilot_option
 @seed_option
 @temperature_options
 @job_options
@@ -23,6 +31,7 @@ def command(
     source: SourceOptions,
     chart: Path | None,
     battles: int | None,
+    pilot: str,
     seed: int | None,
     temperature: float | None,
     nash: bool,
@@ -33,7 +42,11 @@ def command(
     """Estimate what players will pick, and how balanced that is."""
     check_detach(source, detach)
     request = EstimateEquilibriumRequest(
-        request_id=request_id, battles=battles, seed=seed, temperature=chosen_temperature(temperature, nash)
+        request_id=request_id,
+        pilot=pilot,
+        battles=battles,
+        seed=seed,
+        temperature=chosen_temperature(temperature, nash),
     )
     if chart is None:
         with connect(source, ["metabalance_solvers.equilibrium.estimate"]) as (client, source_message):

@@ -1,12 +1,11 @@
-from datetime import UTC
 from itertools import islice
 
 import click
 
 from metabalance.v1.job_pb2 import JOB_STATE_UNSPECIFIED, Job, JobKind, JobState, ListJobsResponse
 from metabalance_cli.connection import open_client
-from metabalance_cli.options import combined, json_option, server_options
-from metabalance_cli.output import print_json, print_table, say
+from metabalance_cli.options import combined, json_option, limit_option, server_options
+from metabalance_cli.output import local_time, print_json, print_table, say
 from metabalance_cli.progress import battles_of
 from metabalance_cli.running import conclude, follow, print_outcome
 
@@ -23,7 +22,7 @@ def command() -> None:
 
 @command.command("list")
 @click.option("--state", type=click.Choice(_STATES), help="Only jobs in this state.")
-@click.option("--limit", type=click.IntRange(1, 10**9), default=50, metavar="N", help="Default: 50.")
+@limit_option
 @server_options
 @json_option
 def list_(state: str | None, limit: int, server: str | None, wait: float, as_json: bool) -> None:
@@ -90,7 +89,7 @@ def _row(job: Job) -> list[str]:
         job.id,
         JobKind.Name(job.kind).removeprefix("JOB_KIND_").lower(),
         _STATE_NAMES[job.state],
-        f"{job.create_time.ToDatetime(UTC).astimezone():%Y-%m-%d %H:%M:%S}",
+        local_time(job.create_time),
         battles_of(job),
         job.build.id or "a chart",
     ]

@@ -1,7 +1,14 @@
 import click
 
 from metabalance.v1.optimize_pb2 import OPTIMIZE_METHOD_SURROGATE, OptimizeMetaRequest
-from metabalance_cli.options import INT32, chosen_temperature, job_options, seed_option, temperature_options
+from metabalance_cli.options import (
+    INT32,
+    chosen_temperature,
+    job_options,
+    pilot_option,
+    seed_option,
+    temperature_options,
+)
 from metabalance_cli.running import check_detach, run_job
 from metabalance_cli.source import SourceOptions, connect, source_options
 
@@ -19,6 +26,7 @@ _METHODS = {"surrogate": OPTIMIZE_METHOD_SURROGATE}
     metavar="N",
     help="The most battles to play, verification included. Default: 30,000.",
 )
+@pilot_option
 @seed_option
 @temperature_options
 @job_options
@@ -28,6 +36,7 @@ def command(
     locks: tuple[str, ...],
     max_changes: int | None,
     battles: int | None,
+    pilot: str,
     seed: int | None,
     temperature: float | None,
     nash: bool,
@@ -39,6 +48,7 @@ def command(
     check_detach(source, detach)
     request = OptimizeMetaRequest(
         request_id=request_id,
+        pilot=pilot,
         battles=battles,
         seed=seed,
         temperature=chosen_temperature(temperature, nash),

@@ -6,7 +6,7 @@ from metabalance.limits import MAX_LISTED_BATTLES
 from metabalance.v1.game_pb2 import Team
 from metabalance.v1.simulate_pb2 import Matchup, SimulateBattleRequest
 from metabalance_cli.errors import InconclusiveError
-from metabalance_cli.options import INT32, json_option, seed_option
+from metabalance_cli.options import INT32, json_option, named_number, pilot_option, seed_option
 from metabalance_cli.results import print_result
 from metabalance_cli.source import SourceOptions, connect, source_options
 
@@ -21,51 +21,58 @@ def _team(text: str) -> Team:
         raise ValueError(f"{text!r} is not a list of items with commas between them") from error
 
 
-def _override(text: str) -> tuple[str, float]:
-    name, _, value = text.rpartition("=")
-    try:
-        return name, float(value)
-    except ValueError:
-        raise ValueError(f"{text!r} is not NAME=NUMBER") from None
-
-
 @click.command("simulate")
 @source_options
 @click.option("--team", "teams", type=_team, multiple=True, metavar="A,B", help="Give two for each matchup.")
+@click.option("--stage", "stages", multiple=True, metavar="NAME", help="A stage to play. Repeatable.")
 @click.option(
-    "--set", "overrides", type=_override, multiple=True, metavar="NAME=VALUE", help="Overrides a parameter."
+    "--set",
+    "overrides",
+    type=named_number,
+    multiple=True,
+    metavar="NAME=VALUE",
+    help="Overrides a parameter.",
 )
 @click.option(
     "--battles", type=INT32, metavar="N", help="Shared evenly by the matchups. Default: 1,000 each."
 )
 @click.option("--replay", type=INT32, metavar="SEED", help="Play the one battle that has this seed.")
+@pilot_option
 @seed_option
 @json_option
 def command(
     source: SourceOptions,
     teams: tuple[Team, ...],
+    stages: tuple[str, ...],
     overrides: tuple[tuple[str, float], ...],
     battles: int | None,
     replay: int | None,
+    pilot: str,
     seed: int | None,
     as_json: bool,
 ) -> None:
-    """Play teams against each other, with sides swapped evenly, and give the first team's win rate."""
-    if not teams or len(teams) % 2:
-        raise click.UsageError("give --team twice for each matchup, as in --team a,b --team c,d")
+    """Play stages, or teams against each other with sides swapped evenly, and give the win rate."""
+    if not (teams or stages) or len(teams) % 2:
+        raise click.UsageError("give --team twice for each matchup, as in --team a,b --team c,d, or --stage")
     if replay is not None and battles is not None:
         raise click.UsageError("--replay plays one battle, so it takes no --battles")
-    pairs = list(zip(teams[::2], teams[1::2], strict=True))
-    if battles is not None and battles < len(pairs):
-        raise click.UsageError(f"--battles must be at least {len(pairs)}, one for each matchup")
-    each = _DEFAULT_BATTLES if battles is None else battles // len(pairs)
+    if "" in stages:
+        raise click.UsageError("--stage needs a name")
+    matchups = [Matchup(teams=pair) for pair in zip(teams[::2], teams[1::2], strict=True)]
+    matchups += [Matchup(stage=stage) for stage in stages]
+    if battles is not None and battles < len(matchups):
+        raise click.UsageError(f"--battles must be at least {len(matchups)}, one for each matchup")
+    each = _DEFAULT_BATTLES if battles is None else battles // len(matchups)
     plan = Matchup(battles=each) if replay is None else Matchup(replay_seed=replay)
     request = SimulateBattleRequest(
+        matchups=matchups,
+        pilot=pilot,
         seed=seed,
-        summary_only=plan.battles * len(pairs) > (MAX_LISTED_BATTLES if as_json else _BATTLES_IN_A_TABLE),
+        summary_only=plan.battles * len(matchups) > (MAX_LISTED_BATTLES if as_json else _BATTLES_IN_A_TABLE),
     )
-    for pair in pairs:
-        request.matchups.add(teams=pair, parameters=dict(overrides)).MergeFrom(plan)
+    plan.parameters.update(dict(overrides))
+    for matchup in request.matchups:
+        matchup.MergeFrom(plan)
     with connect(source) as (client, source_message):
         request.source.CopyFrom(source_message)
         response = client.simulate(request)

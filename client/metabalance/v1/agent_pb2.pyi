@@ -90,6 +90,7 @@ class Agent(google.protobuf.message.Message):
     STAGE_RESULTS_FIELD_NUMBER: builtins.int
     CREATE_TIME_FIELD_NUMBER: builtins.int
     CURVE_FIELD_NUMBER: builtins.int
+    TUNING_FIELD_NUMBER: builtins.int
     id: builtins.str
     """Chosen by the server. It names the agent as a pilot or a parent."""
     state: global___AgentState.ValueType
@@ -140,6 +141,10 @@ class Agent(google.protobuf.message.Message):
     def curve(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[metabalance.v1.train_pb2.LearningUpdate]:
         """Up to 1,000 evenly spaced updates of its job, and the last."""
 
+    @property
+    def tuning(self) -> metabalance.v1.train_pb2.Tuning:
+        """The learner's settings, defaults included."""
+
     def __init__(
         self,
         *,
@@ -160,9 +165,10 @@ class Agent(google.protobuf.message.Message):
         stage_results: collections.abc.Iterable[metabalance.v1.train_pb2.StageResult] | None = ...,
         create_time: google.protobuf.timestamp_pb2.Timestamp | None = ...,
         curve: collections.abc.Iterable[metabalance.v1.train_pb2.LearningUpdate] | None = ...,
+        tuning: metabalance.v1.train_pb2.Tuning | None = ...,
     ) -> None: ...
-    def HasField(self, field_name: typing.Literal["build", b"build", "create_time", b"create_time", "source", b"source", "win_rate", b"win_rate"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["algorithm", b"algorithm", "battles", b"battles", "budget", b"budget", "build", b"build", "create_time", b"create_time", "curve", b"curve", "id", b"id", "job_id", b"job_id", "parent_id", b"parent_id", "rewards", b"rewards", "seed", b"seed", "source", b"source", "stage_results", b"stage_results", "stages", b"stages", "state", b"state", "total_battles", b"total_battles", "win_rate", b"win_rate"]) -> None: ...
+    def HasField(self, field_name: typing.Literal["build", b"build", "create_time", b"create_time", "source", b"source", "tuning", b"tuning", "win_rate", b"win_rate"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["algorithm", b"algorithm", "battles", b"battles", "budget", b"budget", "build", b"build", "create_time", b"create_time", "curve", b"curve", "id", b"id", "job_id", b"job_id", "parent_id", b"parent_id", "rewards", b"rewards", "seed", b"seed", "source", b"source", "stage_results", b"stage_results", "stages", b"stages", "state", b"state", "total_battles", b"total_battles", "tuning", b"tuning", "win_rate", b"win_rate"]) -> None: ...
 
 global___Agent = Agent
 

@@ -35,8 +35,7 @@ class BalanceServiceStub(object):
 
     A bad request gives INVALID_ARGUMENT, with a message that starts with the field's path and a colon.
     A build that is not connected or an agent that is not stored gives NOT_FOUND, and a request_id that
-    was used for a different request gives ALREADY_EXISTS. A server that was installed without the
-    [train] extra answers whatever needs an agent with FAILED_PRECONDITION.
+    was used for a different request gives ALREADY_EXISTS.
     """
 
     def __init__(self, channel):
@@ -82,8 +81,7 @@ class BalanceServiceServicer(object):
 
     A bad request gives INVALID_ARGUMENT, with a message that starts with the field's path and a colon.
     A build that is not connected or an agent that is not stored gives NOT_FOUND, and a request_id that
-    was used for a different request gives ALREADY_EXISTS. A server that was installed without the
-    [train] extra answers whatever needs an agent with FAILED_PRECONDITION.
+    was used for a different request gives ALREADY_EXISTS.
     """
 
     def SimulateBattle(self, request, context):
@@ -175,8 +173,7 @@ class BalanceService(object):
 
     A bad request gives INVALID_ARGUMENT, with a message that starts with the field's path and a colon.
     A build that is not connected or an agent that is not stored gives NOT_FOUND, and a request_id that
-    was used for a different request gives ALREADY_EXISTS. A server that was installed without the
-    [train] extra answers whatever needs an agent with FAILED_PRECONDITION.
+    was used for a different request gives ALREADY_EXISTS.
     """
 
     @staticmethod

@@ -27,8 +27,7 @@ class BalanceServiceStub:
 
     A bad request gives INVALID_ARGUMENT, with a message that starts with the field's path and a colon.
     A build that is not connected or an agent that is not stored gives NOT_FOUND, and a request_id that
-    was used for a different request gives ALREADY_EXISTS. A server that was installed without the
-    [train] extra answers whatever needs an agent with FAILED_PRECONDITION.
+    was used for a different request gives ALREADY_EXISTS.
     """
 
     def __init__(self, channel: typing.Union[grpc.Channel, grpc.aio.Channel]) -> None: ...
@@ -75,8 +74,7 @@ class BalanceServiceAsyncStub:
 
     A bad request gives INVALID_ARGUMENT, with a message that starts with the field's path and a colon.
     A build that is not connected or an agent that is not stored gives NOT_FOUND, and a request_id that
-    was used for a different request gives ALREADY_EXISTS. A server that was installed without the
-    [train] extra answers whatever needs an agent with FAILED_PRECONDITION.
+    was used for a different request gives ALREADY_EXISTS.
     """
 
     SimulateBattle: grpc.aio.UnaryUnaryMultiCallable[
@@ -122,8 +120,7 @@ class BalanceServiceServicer(metaclass=abc.ABCMeta):
 
     A bad request gives INVALID_ARGUMENT, with a message that starts with the field's path and a colon.
     A build that is not connected or an agent that is not stored gives NOT_FOUND, and a request_id that
-    was used for a different request gives ALREADY_EXISTS. A server that was installed without the
-    [train] extra answers whatever needs an agent with FAILED_PRECONDITION.
+    was used for a different request gives ALREADY_EXISTS.
     """
 
     @abc.abstractmethod

@@ -76,6 +76,7 @@ class TrainAgentRequest(google.protobuf.message.Message):
     SEED_FIELD_NUMBER: builtins.int
     REWARDS_FIELD_NUMBER: builtins.int
     PARENT_ID_FIELD_NUMBER: builtins.int
+    TUNING_FIELD_NUMBER: builtins.int
     request_id: builtins.str
     """Up to 200 characters. Sending the same request under the same id again returns the same job."""
     algorithm: global___Algorithm.ValueType
@@ -98,6 +99,10 @@ class TrainAgentRequest(google.protobuf.message.Message):
     def rewards(self) -> google.protobuf.internal.containers.ScalarMap[builtins.str, builtins.float]:
         """What each signal is worth, by name. The others keep the parent's weights, or else the manifest's."""
 
+    @property
+    def tuning(self) -> global___Tuning:
+        """What is absent is the parent's, or else the default."""
+
     def __init__(
         self,
         *,
@@ -109,15 +114,79 @@ class TrainAgentRequest(google.protobuf.message.Message):
         seed: builtins.int | None = ...,
         rewards: collections.abc.Mapping[builtins.str, builtins.float] | None = ...,
         parent_id: builtins.str = ...,
+        tuning: global___Tuning | None = ...,
     ) -> None: ...
-    def HasField(self, field_name: typing.Literal["_battles", b"_battles", "_seed", b"_seed", "battles", b"battles", "seed", b"seed", "source", b"source"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["_battles", b"_battles", "_seed", b"_seed", "algorithm", b"algorithm", "battles", b"battles", "parent_id", b"parent_id", "request_id", b"request_id", "rewards", b"rewards", "seed", b"seed", "source", b"source", "stages", b"stages"]) -> None: ...
+    def HasField(self, field_name: typing.Literal["_battles", b"_battles", "_seed", b"_seed", "battles", b"battles", "seed", b"seed", "source", b"source", "tuning", b"tuning"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["_battles", b"_battles", "_seed", b"_seed", "algorithm", b"algorithm", "battles", b"battles", "parent_id", b"parent_id", "request_id", b"request_id", "rewards", b"rewards", "seed", b"seed", "source", b"source", "stages", b"stages", "tuning", b"tuning"]) -> None: ...
     @typing.overload
     def WhichOneof(self, oneof_group: typing.Literal["_battles", b"_battles"]) -> typing.Literal["battles"] | None: ...
     @typing.overload
     def WhichOneof(self, oneof_group: typing.Literal["_seed", b"_seed"]) -> typing.Literal["seed"] | None: ...
 
 global___TrainAgentRequest = TrainAgentRequest
+
+@typing.final
+class Tuning(google.protobuf.message.Message):
+    """A learner's settings. The defaults suit most games."""
+
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    WIDTH_FIELD_NUMBER: builtins.int
+    BATCH_DECISIONS_FIELD_NUMBER: builtins.int
+    MINIBATCH_DECISIONS_FIELD_NUMBER: builtins.int
+    EPOCHS_FIELD_NUMBER: builtins.int
+    LEARNING_RATE_FIELD_NUMBER: builtins.int
+    DISCOUNT_FIELD_NUMBER: builtins.int
+    ENTROPY_BONUS_FIELD_NUMBER: builtins.int
+    MAX_DECISIONS_FIELD_NUMBER: builtins.int
+    width: builtins.int
+    """The size of the LSTM and the layers around it. It cannot differ from a parent's."""
+    batch_decisions: builtins.int
+    """About how many decisions, in whole battles, make an update."""
+    minibatch_decisions: builtins.int
+    """About how many decisions make a gradient step."""
+    epochs: builtins.int
+    """Passes over each batch. Absent: the algorithm's own number."""
+    learning_rate: builtins.float
+    """The optimiser's first step size, which falls as the budget is spent."""
+    discount: builtins.float
+    """What a reward is worth one decision earlier, from 0 to 1."""
+    entropy_bonus: builtins.float
+    """How much the agent is paid for keeping its choices open."""
+    max_decisions: builtins.int
+    """A battle is cut short after this many decisions, in training and wherever the agent plays later."""
+    def __init__(
+        self,
+        *,
+        width: builtins.int | None = ...,
+        batch_decisions: builtins.int | None = ...,
+        minibatch_decisions: builtins.int | None = ...,
+        epochs: builtins.int | None = ...,
+        learning_rate: builtins.float | None = ...,
+        discount: builtins.float | None = ...,
+        entropy_bonus: builtins.float | None = ...,
+        max_decisions: builtins.int | None = ...,
+    ) -> None: ...
+    def HasField(self, field_name: typing.Literal["_batch_decisions", b"_batch_decisions", "_discount", b"_discount", "_entropy_bonus", b"_entropy_bonus", "_epochs", b"_epochs", "_learning_rate", b"_learning_rate", "_max_decisions", b"_max_decisions", "_minibatch_decisions", b"_minibatch_decisions", "_width", b"_width", "batch_decisions", b"batch_decisions", "discount", b"discount", "entropy_bonus", b"entropy_bonus", "epochs", b"epochs", "learning_rate", b"learning_rate", "max_decisions", b"max_decisions", "minibatch_decisions", b"minibatch_decisions", "width", b"width"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["_batch_decisions", b"_batch_decisions", "_discount", b"_discount", "_entropy_bonus", b"_entropy_bonus", "_epochs", b"_epochs", "_learning_rate", b"_learning_rate", "_max_decisions", b"_max_decisions", "_minibatch_decisions", b"_minibatch_decisions", "_width", b"_width", "batch_decisions", b"batch_decisions", "discount", b"discount", "entropy_bonus", b"entropy_bonus", "epochs", b"epochs", "learning_rate", b"learning_rate", "max_decisions", b"max_decisions", "minibatch_decisions", b"minibatch_decisions", "width", b"width"]) -> None: ...
+    @typing.overload
+    def WhichOneof(self, oneof_group: typing.Literal["_batch_decisions", b"_batch_decisions"]) -> typing.Literal["batch_decisions"] | None: ...
+    @typing.overload
+    def WhichOneof(self, oneof_group: typing.Literal["_discount", b"_discount"]) -> typing.Literal["discount"] | None: ...
+    @typing.overload
+    def WhichOneof(self, oneof_group: typing.Literal["_entropy_bonus", b"_entropy_bonus"]) -> typing.Literal["entropy_bonus"] | None: ...
+    @typing.overload
+    def WhichOneof(self, oneof_group: typing.Literal["_epochs", b"_epochs"]) -> typing.Literal["epochs"] | None: ...
+    @typing.overload
+    def WhichOneof(self, oneof_group: typing.Literal["_learning_rate", b"_learning_rate"]) -> typing.Literal["learning_rate"] | None: ...
+    @typing.overload
+    def WhichOneof(self, oneof_group: typing.Literal["_max_decisions", b"_max_decisions"]) -> typing.Literal["max_decisions"] | None: ...
+    @typing.overload
+    def WhichOneof(self, oneof_group: typing.Literal["_minibatch_decisions", b"_minibatch_decisions"]) -> typing.Literal["minibatch_decisions"] | None: ...
+    @typing.overload
+    def WhichOneof(self, oneof_group: typing.Literal["_width", b"_width"]) -> typing.Literal["width"] | None: ...
+
+global___Tuning = Tuning
 
 @typing.final
 class TrainResult(google.protobuf.message.Message):
@@ -272,7 +341,7 @@ class EvaluateAgentRequest(google.protobuf.message.Message):
     agent_id: builtins.str
     """The agent to play."""
     battles: builtins.int
-    """How many battles to play. Absent: 1,000 for each stage."""
+    """The most battles to play, up to 1,000,000. Absent: 1,000 for each stage."""
     seed: builtins.int
     """Fixes the job. Absent: drawn at random, and given in the result."""
     @property

@@ -1,18 +1,15 @@
 """JobService: gets, lists, watches, cancels and deletes jobs."""
 
 import asyncio
-import re
 from collections.abc import AsyncIterator
 
-from metabalance.limits import MAX_PAGE_SIZE
 from metabalance.v1 import job_pb2
 from metabalance.v1.job_pb2_grpc import JobServiceServicer
+from metabalance_server.api.paging import requested_page
 from metabalance_server.api.statuses import Context, errors_as_statuses
 from metabalance_server.jobs.runner import JobRunner
 from metabalance_server.jobs.store import JobStore
 from metabalance_solvers.game import InvalidSettingError
-
-_DEFAULT_PAGE_SIZE = 50
 
 
 class JobService(JobServiceServicer):
@@ -26,9 +23,9 @@ class JobService(JobServiceServicer):
 
     async def ListJobs(self, request: job_pb2.ListJobsRequest, context: Context) -> job_pb2.ListJobsResponse:
         async with errors_as_statuses(context):
-            _check_listing(request)
-            size = min(request.page_size or _DEFAULT_PAGE_SIZE, MAX_PAGE_SIZE)
-            below = int(request.page_token) if request.page_token else None
+            size, below = requested_page(request)
+            if request.state not in job_pb2.JobState.values():
+                raise InvalidSettingError("state", f"this server knows no state {request.state}")
             jobs, next_below = await asyncio.to_thread(self._store.page, size, below, request.state)
             return job_pb2.ListJobsResponse(jobs=jobs, next_page_token=str(next_below or ""))
 
@@ -51,12 +48,3 @@ class JobService(JobServiceServicer):
         async with errors_as_statuses(context):
             await asyncio.to_thread(self._store.delete, request.id)
             return job_pb2.DeleteJobResponse()
-
-
-def _check_listing(request: job_pb2.ListJobsRequest) -> None:
-    if request.page_size < 0:
-        raise InvalidSettingError("page_size", f"must not be negative, as {request.page_size} is")
-    if not re.fullmatch(r"[0-9]{0,18}", request.page_token):
-        raise InvalidSettingError("page_token", "is not a next_page_token from this server")
-    if request.state not in job_pb2.JobState.values():
-        raise InvalidSettingError("state", f"this server knows no state {request.state}")

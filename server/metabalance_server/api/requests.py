@@ -1,12 +1,8 @@
 """Checks requests and turns them into tasks. A refusal is an InvalidSettingError that names the field."""
 
-import secrets
-from collections import Counter
-from collections.abc import Iterable, Mapping
-from difflib import get_close_matches
+from collections.abc import Mapping, Sequence
 from functools import cached_property
 from math import isclose
-from typing import Any
 
 import numpy as np
 
@@ -16,6 +12,7 @@ from metabalance.v1.check_pb2 import CheckBuildRequest
 from metabalance.v1.estimate_pb2 import EstimateEquilibriumRequest
 from metabalance.v1.optimize_pb2 import OptimizeMetaRequest, OptimizeMethod
 from metabalance.v1.simulate_pb2 import SimulateBattleRequest
+from metabalance_server.api.fields import check_distinct, check_range, given, index_of, seed_of
 from metabalance_server.api.sources import FoundGame
 from metabalance_server.workers.tasks import (
     ChartTask,
@@ -24,6 +21,7 @@ from metabalance_server.workers.tasks import (
     EstimateTask,
     Matchup,
     OptimizeTask,
+    Pilot,
     SimulateTask,
 )
 from metabalance_solvers import settings
@@ -33,35 +31,45 @@ from metabalance_solvers.grid import Grid
 _DEFAULT_MATCHUP_BATTLES = 1_000
 
 
-def estimate_task(request: EstimateEquilibriumRequest, found: FoundGame) -> EstimateTask:
-    chosen = settings.EstimateSettings(seed=_seed(request), **_given(request, "battles", "temperature"))
+def estimate_task(request: EstimateEquilibriumRequest, found: FoundGame, pilot: Pilot) -> EstimateTask:
+    _check_has_teams(found.game, "source")
+    chosen = settings.EstimateSettings(seed=seed_of(request), **given(request, "battles", "temperature"))
     chosen.check(found.game)
-    return EstimateTask(found.source, chosen)
+    return EstimateTask(found.source, chosen, pilot)
 
 
-def optimize_task(request: OptimizeMetaRequest, found: FoundGame) -> OptimizeTask:
+def optimize_task(request: OptimizeMetaRequest, found: FoundGame, pilot: Pilot) -> OptimizeTask:
+    _check_has_teams(found.game, "source")
     if request.method not in OptimizeMethod.values():
         raise InvalidSettingError("method", f"this server knows no method {request.method}")
-    _check_range("locks", len(request.locks), 0, limits.MAX_LOCKS, " patterns")
-    given = _given(request, "battles", "temperature", "max_changes")
-    chosen = settings.OptimizeSettings(seed=_seed(request), locks=tuple(request.locks), **given)
+    check_range("locks", len(request.locks), 0, limits.MAX_LOCKS, " patterns")
+    others = given(request, "battles", "temperature", "max_changes")
+    chosen = settings.OptimizeSettings(seed=seed_of(request), locks=tuple(request.locks), **others)
     chosen.check(found.game)
-    return OptimizeTask(found.source, chosen)
+    return OptimizeTask(found.source, chosen, pilot)
 
 
-def check_task(request: CheckBuildRequest, found: FoundGame) -> CheckTask:
+def check_task(request: CheckBuildRequest, found: FoundGame, others: Sequence[FoundGame]) -> CheckTask:
     battles = request.battles if request.HasField("battles") else limits.DEFAULT_CHECK_BATTLES
-    _check_range("battles", battles, 10, limits.MAX_CHECK_BATTLES)
-    return CheckTask(found.source, CheckSettings(battles, _seed(request)))
+    check_range("battles", battles, 10, limits.MAX_CHECK_BATTLES)
+    builds = [found, *others]
+    check_distinct("others", [each.source.identity.id for each in builds])
+    for each in builds:
+        if others and not each.game.decisions:
+            raise InvalidSettingError("others", f"{each.source.identity.id} has no decisions to compare")
+    sources = tuple(other.source for other in others)
+    return CheckTask(found.source, CheckSettings(battles, seed_of(request)), sources)
 
 
 def chart_task(request: EstimateEquilibriumRequest) -> ChartTask:
+    if request.pilot:
+        raise InvalidSettingError("pilot", "a chart is solved as given, so it has no battles to pilot")
     temperature = request.temperature if request.HasField("temperature") else settings.DEFAULT_TEMPERATURE
     settings.check_temperature(temperature)
     rows = request.chart.rows
-    _check_range("chart.rows", len(rows), 2, settings.MAX_CHART_PICKS, " picks")
+    check_range("chart.rows", len(rows), 2, settings.MAX_CHART_PICKS, " picks")
     names = tuple(row.name for row in rows)
-    _check_distinct("chart.rows", names)
+    check_distinct("chart.rows", names)
     for index, row in enumerate(rows):
         if not row.name:
             raise InvalidSettingError(f"chart.rows[{index}].name", "is empty")
@@ -73,17 +81,17 @@ def chart_task(request: EstimateEquilibriumRequest) -> ChartTask:
     return ChartTask(names, win_rates, temperature)
 
 
-def simulate_task(request: SimulateBattleRequest, found: FoundGame) -> SimulateTask:
-    _check_range("matchups", len(request.matchups), 1, limits.MAX_MATCHUPS, " matchups")
+def simulate_task(request: SimulateBattleRequest, found: FoundGame, pilot: Pilot) -> SimulateTask:
+    check_range("matchups", len(request.matchups), 1, limits.MAX_MATCHUPS, " matchups")
     reader = _MatchupReader(found.game)
     matchups = tuple(
         reader.read(matchup, f"matchups[{index}]") for index, matchup in enumerate(request.matchups)
     )
     battles = sum(matchup.battles for matchup in matchups)
-    _check_range("matchups", battles, 1, limits.MAX_SUMMARIZED_BATTLES, " battles in all")
+    check_range("matchups", battles, 1, limits.MAX_SUMMARIZED_BATTLES, " battles in all")
     if battles > limits.MAX_LISTED_BATTLES and not request.summary_only:
         raise InvalidSettingError("summary_only", f"is needed for over {limits.MAX_LISTED_BATTLES:,} battles")
-    return SimulateTask(found.source, matchups, _seed(request), request.summary_only)
+    return SimulateTask(found.source, matchups, seed_of(request), request.summary_only, pilot)
 
 
 class _MatchupReader:
@@ -91,27 +99,25 @@ class _MatchupReader:
         self._game = game
         self._items = {name: index for index, name in enumerate(game.items)}
         self._parameters = {parameter.name: index for index, parameter in enumerate(game.parameters)}
+        self._stages = {name: index for index, name in enumerate(game.stages)}
 
     def read(self, matchup: simulate_pb2.Matchup, field: str) -> Matchup:
-        if len(matchup.teams) != 2:
-            raise InvalidSettingError(f"{field}.teams", f"a matchup has 2 teams, not {len(matchup.teams)}")
-        first, second = (
-            self._team(team, f"{field}.teams[{side}]") for side, team in enumerate(matchup.teams)
-        )
+        stage = self._stage(matchup, f"{field}.stage") if matchup.stage else None
+        teams = () if matchup.stage else self._teams(matchup, f"{field}.teams")
         overrides = self._overrides(matchup.parameters, f"{field}.parameters") if matchup.parameters else {}
         if matchup.HasField("replay_seed"):
-            _check_range(f"{field}.replay_seed", matchup.replay_seed, 1, MAX_SEED)
-            return Matchup((first, second), 1, matchup.replay_seed, overrides)
+            check_range(f"{field}.replay_seed", matchup.replay_seed, 1, MAX_SEED)
+            return Matchup(teams, stage, 1, matchup.replay_seed, overrides)
         battles = matchup.battles if matchup.HasField("battles") else _DEFAULT_MATCHUP_BATTLES
-        _check_range(f"{field}.battles", battles, 1, limits.MAX_SUMMARIZED_BATTLES)
-        return Matchup((first, second), battles, None, overrides)
+        check_range(f"{field}.battles", battles, 1, limits.MAX_SUMMARIZED_BATTLES)
+        return Matchup(teams, stage, battles, None, overrides)
 
     @cached_property
     def _grid(self) -> Grid:
         return Grid(self._game.parameters)
 
-    def _overrides(self, given: Mapping[str, float], field: str) -> dict[int, float]:
-        overrides = {_index_of(name, self._parameters, "parameter", field): given[name] for name in given}
+    def _overrides(self, asked: Mapping[str, float], field: str) -> dict[int, float]:
+        overrides = {index_of(name, self._parameters, "parameter", field): asked[name] for name in asked}
         values = self._grid.low.copy()
         values[list(overrides)] = list(overrides.values())
         nearest = self._grid.snap(np.clip(values, self._grid.low, self._grid.high)).tolist()
@@ -120,20 +126,31 @@ class _MatchupReader:
             for index, value in overrides.items()
         }
 
+    def _stage(self, matchup: simulate_pb2.Matchup, field: str) -> int:
+        if matchup.teams:
+            raise InvalidSettingError(field, "a stage sets its own party, so it takes no teams")
+        if not self._stages:
+            raise InvalidSettingError(field, f"{self._game.name} has no stages")
+        return index_of(matchup.stage, self._stages, "stage", field)
+
+    def _teams(self, matchup: simulate_pb2.Matchup, field: str) -> tuple[Team, ...]:
+        _check_has_teams(self._game, field)
+        if len(matchup.teams) != 2:
+            raise InvalidSettingError(field, f"a matchup has 2 teams, not {len(matchup.teams)}")
+        return tuple(self._team(team, f"{field}[{side}]") for side, team in enumerate(matchup.teams))
+
     def _team(self, team: game_pb2.Team, field: str) -> Team:
         if len(team.items) != self._game.team_size:
             raise InvalidSettingError(
                 field, f"the game's team size is {self._game.team_size}, not {len(team.items)}"
             )
-        _check_distinct(field, team.items)
-        return tuple(_index_of(name, self._items, "item", field) for name in team.items)
+        check_distinct(field, team.items)
+        return tuple(index_of(name, self._items, "item", field) for name in team.items)
 
 
-def _index_of(name: str, indices: Mapping[str, int], noun: str, field: str) -> int:
-    if name not in indices:
-        nearest = ", ".join(map(repr, get_close_matches(name[:200], indices, n=12, cutoff=0))) or "none"
-        raise InvalidSettingError(field, f"the game has no {noun} {name!r}; the closest it has: {nearest}")
-    return indices[name]
+def _check_has_teams(game: Game, field: str) -> None:
+    if not game.team_size:
+        raise InvalidSettingError(field, f"{game.name} has only stages, and no teams to play each other")
 
 
 def _allowed_value(parameter: Parameter, value: float, nearest: float, field: str) -> float:
@@ -150,25 +167,3 @@ def _allowed_value(parameter: Parameter, value: float, nearest: float, field: st
         )
         raise InvalidSettingError(field, problem)
     return nearest
-
-
-def _seed(
-    request: SimulateBattleRequest | EstimateEquilibriumRequest | OptimizeMetaRequest | CheckBuildRequest,
-) -> int:
-    return request.seed if request.HasField("seed") else secrets.randbelow(MAX_SEED)
-
-
-def _given(request: EstimateEquilibriumRequest | OptimizeMetaRequest, *names: str) -> dict[str, Any]:
-    """The fields that are set, so that the others keep the solver's defaults."""
-    return {field.name: value for field, value in request.ListFields() if field.name in names}
-
-
-def _check_range(field: str, count: int, low: int, high: int, unit: str = "") -> None:
-    if not low <= count <= high:
-        raise InvalidSettingError(field, f"must be from {low:,} to {high:,}{unit}, not {count:,}")
-
-
-def _check_distinct(field: str, names: Iterable[str]) -> None:
-    for name, count in Counter(names).most_common(1):
-        if count > 1:
-            raise InvalidSettingError(field, f"{name!r} appears {count} times")

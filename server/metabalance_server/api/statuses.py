@@ -7,6 +7,7 @@ from typing import Any
 import grpc
 import structlog
 
+from metabalance_server.agents.errors import AgentDamagedError, AgentLearningError, AgentNotFoundError
 from metabalance_server.gateway import BuildNotFoundError
 from metabalance_server.jobs.errors import (
     JobActiveError,
@@ -26,6 +27,9 @@ _CODES = {
     InvalidSettingError: grpc.StatusCode.INVALID_ARGUMENT,
     BuildNotFoundError: grpc.StatusCode.NOT_FOUND,
     JobNotFoundError: grpc.StatusCode.NOT_FOUND,
+    AgentNotFoundError: grpc.StatusCode.NOT_FOUND,
+    AgentLearningError: grpc.StatusCode.FAILED_PRECONDITION,
+    AgentDamagedError: grpc.StatusCode.DATA_LOSS,
     JobActiveError: grpc.StatusCode.FAILED_PRECONDITION,
     RequestIdTakenError: grpc.StatusCode.ALREADY_EXISTS,
     QueueFullError: grpc.StatusCode.RESOURCE_EXHAUSTED,

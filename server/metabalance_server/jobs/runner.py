@@ -13,6 +13,8 @@ from metabalance.v1.check_pb2 import CheckResult
 from metabalance.v1.estimate_pb2 import EstimateResult
 from metabalance.v1.job_pb2 import Job, JobProgress
 from metabalance.v1.optimize_pb2 import OptimizeResult
+from metabalance.v1.train_pb2 import EvaluateResult, TrainResult
+from metabalance_server.agents.trainer import Trainer
 from metabalance_server.jobs.errors import QueueFullError
 from metabalance_server.jobs.ownership import Ownership
 from metabalance_server.jobs.store import ACTIVE_STATES, JobStore
@@ -23,10 +25,12 @@ from metabalance_server.workers.tasks import (
     ChartTask,
     CheckTask,
     EstimateTask,
+    EvaluateTask,
     JobTask,
     OptimizeTask,
     Result,
     TaskError,
+    TrainTask,
 )
 
 MAX_UNFINISHED_JOBS = 1_000
@@ -36,6 +40,8 @@ _KINDS = {
     ChartTask: job_pb2.JOB_KIND_ESTIMATE,
     OptimizeTask: job_pb2.JOB_KIND_OPTIMIZE,
     CheckTask: job_pb2.JOB_KIND_CHECK,
+    TrainTask: job_pb2.JOB_KIND_TRAIN,
+    EvaluateTask: job_pb2.JOB_KIND_EVALUATE,
 }
 _POLL_SECONDS = 0.2
 _SWEEP_SECONDS = 1.0
@@ -46,11 +52,18 @@ log = structlog.get_logger()
 
 class JobRunner:
     def __init__(
-        self, store: JobStore, ownership: Ownership, pool: WorkerPool, slots: int, metrics: Metrics
+        self,
+        store: JobStore,
+        ownership: Ownership,
+        pool: WorkerPool,
+        trainer: Trainer,
+        slots: int,
+        metrics: Metrics,
     ) -> None:
         self._store = store
         self._ownership = ownership
         self._pool = pool
+        self._trainer = trainer
         self._slots = asyncio.Semaphore(slots)
         self._metrics = metrics
         self._runs: dict[str, asyncio.Task[None]] = {}
@@ -108,7 +121,7 @@ class JobRunner:
     async def _run(self, job: Job, task: JobTask) -> None:
         start, ending = time.monotonic(), None
         try:
-            if ending := await self._work(job.id, task):
+            if ending := await self._work(job, task):
                 await self._store_ending(job.id, ending)
         finally:
             cut_short = job_pb2.JOB_STATE_FAILED if self._closing else job_pb2.JOB_STATE_CANCELLED
@@ -118,13 +131,13 @@ class JobRunner:
             self._metrics.job_seconds.labels(*labels).observe(seconds)
             log.info("job ended", state=labels[1], seconds=round(seconds, 3))
 
-    async def _work(self, job_id: str, task: JobTask) -> Job | None:
+    async def _work(self, job: Job, task: JobTask) -> Job | None:
         """The job's final state, error and outcome. None: it was cancelled through another server."""
         with self._metrics.jobs_queued.track_inprogress():
             await self._slots.acquire()
         try:
             with self._metrics.jobs_running.track_inprogress():
-                result = await self._run_reporting(job_id, task)
+                result = await self._run_reporting(job, task)
             return _ending_of(result) if result else None
         except TaskError as error:
             log.info("job stopped", error=str(error), notes=getattr(error, "__notes__", []))
@@ -136,28 +149,36 @@ class JobRunner:
         finally:
             self._slots.release()
 
-    async def _run_reporting(self, job_id: str, task: JobTask) -> Result | None:
-        latest = Progress("starting", 0)
+    async def _run_reporting(self, job: Job, task: JobTask) -> Result | None:
+        latest = JobProgress(phase="starting")
 
         def note(progress: Progress) -> None:
             nonlocal latest
-            latest = progress
+            learning = progress.updates[-1] if progress.updates else latest.learning
+            latest = JobProgress(
+                phase=progress.phase,
+                battles=progress.battles,
+                learning=learning if learning.battles else None,
+            )
 
         async def report() -> bool:
-            progress = JobProgress(phase=latest.phase, battles=latest.battles)
-            return await asyncio.to_thread(self._store.advance, job_id, progress)
+            return await asyncio.to_thread(self._store.advance, job.id, latest)
 
         if not await report():
             return None
         log.info("job started")
-        work = asyncio.create_task(self._pool.run(task, note))
+        work = asyncio.create_task(
+            self._trainer.run(job, task, note) if isinstance(task, TrainTask) else self._pool.run(task, note)
+        )
         try:
             while True:
                 done, _ = await asyncio.wait([work], timeout=_POLL_SECONDS)
                 if not await report():
                     return None
                 if done:
-                    return work.result()
+                    result = work.result()
+                    assert isinstance(result, Result)
+                    return result
         finally:
             work.cancel()
             await asyncio.gather(work, return_exceptions=True)
@@ -195,6 +216,8 @@ def _new_job(task: JobTask, request_id: str) -> Job:
         job.build.CopyFrom(task.source.identity)
         job.seed = task.settings.seed
         job.progress.budget = task.settings.battles
+    if isinstance(task, TrainTask):
+        job.agent_id = task.lineage.id
     return job
 
 
@@ -206,6 +229,8 @@ def _ending_of(result: Result) -> Job:
         estimate=result if isinstance(result, EstimateResult) else None,
         optimize=result if isinstance(result, OptimizeResult) else None,
         check=result if isinstance(result, CheckResult) else None,
+        train=result if isinstance(result, TrainResult) else None,
+        evaluate=result if isinstance(result, EvaluateResult) else None,
     )
 
 

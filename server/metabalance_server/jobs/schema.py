@@ -1,4 +1,4 @@
-"""The job table, and the database that holds it."""
+"""The tables, and the database that holds them."""
 
 from pathlib import Path
 
@@ -7,7 +7,7 @@ from filelock import FileLock
 
 from metabalance_server.errors import StartupError
 
-REVISION = "0001"
+REVISION = "0002"
 """The newest migration. Knowing it spares an up-to-date start the import of Alembic."""
 
 _LOCK_SECONDS = 30
@@ -27,6 +27,18 @@ jobs = sa.Table(
     sa.Column("header", sa.LargeBinary, nullable=False),
     sa.Column("status", sa.LargeBinary, nullable=False),
     sa.Column("outcome", sa.LargeBinary, nullable=False),
+    sqlite_autoincrement=True,
+)
+agents = sa.Table(
+    "agents",
+    metadata,
+    sa.Column("number", sa.Integer, primary_key=True),
+    sa.Column("id", sa.String, nullable=False, unique=True),
+    # Not a foreign key, since an agent outlives its job.
+    sa.Column("job_id", sa.String, nullable=False),
+    # Two partial Agent messages: what lists show, and the rest.
+    sa.Column("summary", sa.LargeBinary, nullable=False),
+    sa.Column("details", sa.LargeBinary, nullable=False),
     sqlite_autoincrement=True,
 )
 

@@ -1,6 +1,5 @@
 """Jobs in SQL. Several servers may share a store, so a final state is never written over."""
 
-from pathlib import Path
 from typing import Any
 
 import sqlalchemy as sa
@@ -8,7 +7,7 @@ import sqlalchemy as sa
 from metabalance.v1 import job_pb2
 from metabalance.v1.job_pb2 import Job, JobProgress
 from metabalance_server.jobs.errors import JobActiveError, JobNotFoundError, RequestIdTakenError
-from metabalance_server.jobs.schema import jobs, open_database
+from metabalance_server.jobs.schema import jobs
 
 ACTIVE_STATES = (job_pb2.JOB_STATE_QUEUED, job_pb2.JOB_STATE_RUNNING)
 
@@ -18,11 +17,8 @@ _is_active = jobs.c.state.in_(ACTIVE_STATES)
 class JobStore:
     """Its methods block, and may be called from any thread."""
 
-    def __init__(self, path: Path) -> None:
-        self._engine = open_database(path)
-
-    def close(self) -> None:
-        self._engine.dispose()
+    def __init__(self, database: sa.Engine) -> None:
+        self._engine = database
 
     def add(self, job: Job, request_digest: str, owner: str) -> Job:
         """Returns the job as queued, or the earlier one with its request id."""

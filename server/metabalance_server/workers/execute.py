@@ -2,12 +2,17 @@
 
 import traceback
 from contextlib import AbstractContextManager, nullcontext
+from functools import partial
 
+from metabalance.v1.estimate_pb2 import EstimateResult
 from metabalance.v1.failure_pb2 import FailureReport
+from metabalance.v1.optimize_pb2 import OptimizeResult
+from metabalance.v1.simulate_pb2 import SimulateBattleResponse
 from metabalance_server.gateway.errors import EngineFailedError, InconclusiveError
 from metabalance_server.gateway.simulator import GatewaySimulator
 from metabalance_server.workers import messages
 from metabalance_server.workers.meter import CountingSimulator, Meter
+from metabalance_server.workers.pilots import piloted
 from metabalance_server.workers.simulate import simulate
 from metabalance_server.workers.tasks import (
     BuiltinGame,
@@ -15,20 +20,29 @@ from metabalance_server.workers.tasks import (
     CheckTask,
     EngineBuild,
     EstimateTask,
+    EvaluateTask,
+    ExportTask,
+    GameSource,
     OptimizeTask,
     Result,
     SimulateTask,
     Task,
     TaskError,
+    TrainTask,
     open_builtin,
 )
-from metabalance_solvers.game import Simulator
+from metabalance_solvers.game import DecisionSimulator, InvalidSettingError, Simulator
 
-_GameTask = SimulateTask | EstimateTask | OptimizeTask
+_PilotedTask = SimulateTask | EstimateTask | OptimizeTask
+_GameTask = _PilotedTask | TrainTask | EvaluateTask
 
 
-def execute(task: Task, meter: Meter) -> Result | TaskError:
+def execute(task: Task, meter: Meter) -> Result | bytes | TaskError:
     try:
+        if isinstance(task, ExportTask):
+            from metabalance_server.workers.agents import export
+
+            return export(task)
         if isinstance(task, ChartTask):
             return _solve_chart(task, meter)
         if isinstance(task, CheckTask):
@@ -36,6 +50,8 @@ def execute(task: Task, meter: Meter) -> Result | TaskError:
         if isinstance(task.source, BuiltinGame):
             return _play_builtin(task, task.source, meter)
         return _play_engine(task, task.source, meter)
+    except InvalidSettingError as error:
+        return TaskError(error.problem)
     except Exception as error:
         failure = TaskError(f"the job failed with {type(error).__name__}: {error}")
         failure.add_note(traceback.format_exc())
@@ -52,16 +68,17 @@ def _solve_chart(task: ChartTask, meter: Meter) -> Result:
 
 
 def _check(task: CheckTask, meter: Meter) -> Result | TaskError:
-    from metabalance_server.check.run import Check, WatchedSimulator
+    from metabalance_server.check.run import Build, Check, WatchedSimulator
 
-    source = task.source
-
-    def open_simulator() -> AbstractContextManager[WatchedSimulator]:
+    def open_simulator(source: GameSource) -> AbstractContextManager[WatchedSimulator]:
         if isinstance(source, BuiltinGame):
             return nullcontext(CountingSimulator(open_builtin(source.identity.game, source.options)))
         return GatewaySimulator(source.gateway_address, source.identity.id, source.manifest, shuffle=False)
 
-    check = Check(open_simulator, task.settings.battles, task.settings.seed)
+    build, *others = (
+        Build(each.identity, partial(open_simulator, each)) for each in (task.source, *task.others)
+    )
+    check = Check(build, task.settings.battles, task.settings.seed, others)
     meter.count_battles = lambda: check.battles_played
     try:
         return _stamped(check.run(meter.start_phase), task, check.failures)
@@ -84,7 +101,21 @@ def _play_engine(task: _GameTask, source: EngineBuild, meter: Meter) -> Result |
             return TaskError(str(error), simulator.failure_report(), isinstance(error, InconclusiveError))
 
 
-def _play(task: _GameTask, simulator: Simulator, meter: Meter) -> Result:
+def _play(task: _GameTask, simulator: DecisionSimulator, meter: Meter) -> Result:
+    if isinstance(task, TrainTask | EvaluateTask):
+        from metabalance_server.workers import agents
+
+        if isinstance(task, TrainTask):
+            return agents.train(task, simulator, meter)
+        return agents.evaluate(task, simulator, meter)
+    result = _solve(task, piloted(simulator, task.pilot), meter)
+    result.pilot = task.pilot.name
+    return result
+
+
+def _solve(
+    task: _PilotedTask, simulator: Simulator, meter: Meter
+) -> SimulateBattleResponse | EstimateResult | OptimizeResult:
     match task:
         case SimulateTask():
             return simulate(simulator, task)

@@ -44,8 +44,8 @@ def _answer(task: Task, solver: ThreadPoolExecutor, replies: BinaryIO) -> None:
     reply: Future[object] = solver.submit(execute, task, meter)
     try:
         while wait([reply], _PROGRESS_SECONDS).not_done:
-            send(meter.progress)
-        send(meter.progress)
+            send(meter.take_progress())
+        send(meter.take_progress())
         send(reply.result())
     except BaseException:
         # The server takes the end of the process for the task's failure, where silence would hang it.

@@ -15,12 +15,12 @@ def estimate_result(
     estimate: results.Estimate, names: Sequence[str], temperature: float
 ) -> estimate_pb2.EstimateResult:
     return estimate_pb2.EstimateResult(
-        score=_interval(estimate.score),
-        items_in_play=_interval(estimate.items_in_play),
+        score=interval_message(estimate.score),
+        items_in_play=interval_message(estimate.items_in_play),
         items=[_item_standing(item, name) for item, name in zip(estimate.items, names, strict=True)],
         top_teams=[_team_standing(team, names) for team in estimate.top_teams],
         best_team=team_message(estimate.best_team, names),
-        best_team_edge=_interval(estimate.best_team_edge),
+        best_team_edge=interval_message(estimate.best_team_edge),
         temperature=temperature,
         residual=estimate.residual,
         battles=estimate.battles,
@@ -31,8 +31,8 @@ def optimize_result(
     proposal: results.Proposal, game: Game, temperature: float
 ) -> optimize_pb2.OptimizeResult:
     return optimize_pb2.OptimizeResult(
-        before=_interval(proposal.before.score),
-        after=_interval(proposal.after.score),
+        before=interval_message(proposal.before.score),
+        after=interval_message(proposal.after.score),
         changes=[
             optimize_pb2.Change(
                 name=game.parameters[change.parameter].name,
@@ -49,7 +49,7 @@ def optimize_result(
     )
 
 
-def _interval(interval: results.Interval) -> game_pb2.Interval:
+def interval_message(interval: results.Interval) -> game_pb2.Interval:
     return game_pb2.Interval(value=interval.value, low=interval.low, high=interval.high)
 
 
@@ -57,10 +57,10 @@ def _item_standing(item: results.ItemStanding, name: str) -> estimate_pb2.ItemSt
     return estimate_pb2.ItemStanding(
         name=name,
         pick_rate=item.pick_rate.value,
-        pick_rate_interval=_interval(item.pick_rate),
-        win_rate=_interval(item.win_rate),
-        best_with=_interval(item.best_with),
-        best_without=_interval(item.best_without),
+        pick_rate_interval=interval_message(item.pick_rate),
+        win_rate=interval_message(item.win_rate),
+        best_with=interval_message(item.best_with),
+        best_without=interval_message(item.best_without),
         dead=bool(item.dead),
         must_pick=bool(item.must_pick),
     )
@@ -69,10 +69,12 @@ def _item_standing(item: results.ItemStanding, name: str) -> estimate_pb2.ItemSt
 def _team_standing(standing: results.TeamStanding, names: Sequence[str]) -> estimate_pb2.TeamStanding:
     return estimate_pb2.TeamStanding(
         team=team_message(standing.team, names),
-        pick_rate=_interval(standing.pick_rate),
-        win_rate=_interval(standing.win_rate),
+        pick_rate=interval_message(standing.pick_rate),
+        win_rate=interval_message(standing.win_rate),
         counters=[
-            estimate_pb2.Counter(team=team_message(counter.team, names), win_rate=_interval(counter.win_rate))
+            estimate_pb2.Counter(
+                team=team_message(counter.team, names), win_rate=interval_message(counter.win_rate)
+            )
             for counter in standing.counters
         ],
     )

@@ -1,11 +1,14 @@
-"""Keeps count of a task's battles, for its progress and the server's metrics."""
+"""Keeps count of a task's battles and learning, for its progress and the server's metrics."""
 
-from collections.abc import Callable
+import threading
+from collections.abc import Callable, Iterator
 from concurrent.futures import Future
+from contextlib import contextmanager
 
 from metabalance.v1.failure_pb2 import FailureReport
-from metabalance_server.workers.process import Progress
-from metabalance_solvers.game import Battles, Outcomes, Simulator
+from metabalance.v1.train_pb2 import LearningUpdate
+from metabalance_server.workers.process import Checkpoint, Progress
+from metabalance_solvers.game import Battles, DecisionSimulator, Ints, Outcomes, Playthrough, Simulator
 
 
 class Meter:
@@ -13,18 +16,31 @@ class Meter:
 
     def __init__(self) -> None:
         self._phase = "starting"
+        self._updates: list[LearningUpdate] = []
+        self._checkpoint: Checkpoint | None = None
+        self._lock = threading.Lock()
         self.count_battles: Callable[[], int] = lambda: 0
 
     def start_phase(self, phase: str) -> None:
         self._phase = phase
 
-    @property
-    def progress(self) -> Progress:
-        return Progress(self._phase, self.count_battles())
+    def add_update(self, update: LearningUpdate) -> None:
+        with self._lock:
+            self._updates.append(update)
+
+    def add_checkpoint(self, checkpoint: Checkpoint) -> None:
+        with self._lock:
+            self._checkpoint = checkpoint
+
+    def take_progress(self) -> Progress:
+        with self._lock:
+            news = self._updates, self._checkpoint
+            self._updates, self._checkpoint = [], None
+        return Progress(self._phase, self.count_battles(), *news)
 
 
 class CountingSimulator:
-    """For built-in games, which play a batch as it is submitted."""
+    """For built-in games, which play a batch as it is submitted, and never fail."""
 
     def __init__(self, simulator: Simulator) -> None:
         self._simulator = simulator
@@ -36,5 +52,24 @@ class CountingSimulator:
         self.battles_played += len(battles)
         return outcomes
 
+    @contextmanager
+    def playthrough(self) -> Iterator[Playthrough]:
+        assert isinstance(self._simulator, DecisionSimulator)
+        with self._simulator.playthrough() as playthrough:
+            yield _CountingPlaythrough(playthrough, self)
+
     def failure_report(self) -> FailureReport:
         return FailureReport()
+
+
+class _CountingPlaythrough:
+    def __init__(self, playthrough: Playthrough, counter: CountingSimulator) -> None:
+        self._playthrough = playthrough
+        self._counter = counter
+        self.act = playthrough.act
+        self.abandon = playthrough.abandon
+        self.receive = playthrough.receive
+
+    def start(self, numbers: Ints, battles: Battles) -> None:
+        self._playthrough.start(numbers, battles)
+        self._counter.battles_played += len(battles)

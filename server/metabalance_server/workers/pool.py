@@ -20,7 +20,9 @@ class WorkerPool:
         # A task's thread blocks on its worker, and stopping that worker takes a second thread.
         self._threads = ThreadPoolExecutor(2 * size, thread_name_prefix="worker")
 
-    async def run(self, task: Task, on_progress: Callable[[Progress], None] = lambda _: None) -> Result:
+    async def run(
+        self, task: Task, on_progress: Callable[[Progress], None] = lambda _: None
+    ) -> Result | bytes:
         """Raises TaskError. Cancelling ends the worker. `on_progress` is called from another thread."""
         counted = 0
 
@@ -44,7 +46,7 @@ class WorkerPool:
         self._idle.append(worker)
         if isinstance(reply, TaskError):
             raise reply
-        assert isinstance(reply, Result)
+        assert isinstance(reply, Result | bytes)
         return reply
 
     def close(self) -> None:

@@ -10,7 +10,10 @@ import subprocess
 import sys
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from typing import IO, NamedTuple, cast
+from typing import IO, TYPE_CHECKING, NamedTuple, cast
+
+if TYPE_CHECKING:
+    from metabalance.v1.train_pb2 import LearningUpdate
 
 # Sums taken on several threads differ in their last digits, and a seed must fix the result.
 _ONE_BLAS_THREAD = dict.fromkeys(
@@ -18,9 +21,18 @@ _ONE_BLAS_THREAD = dict.fromkeys(
 )
 
 
+class Checkpoint(NamedTuple):
+    weights: bytes
+    battles: int
+    """Those of this job that the weights have learnt from."""
+
+
 class Progress(NamedTuple):
     phase: str
     battles: int
+    updates: Sequence["LearningUpdate"] = ()
+    """A training's, since the last report."""
+    checkpoint: Checkpoint | None = None
 
 
 class WorkerDiedError(Exception):

@@ -3,19 +3,19 @@
 from collections import deque
 from collections.abc import Iterator
 from concurrent.futures import Future
-from math import isnan, sqrt
+from math import isnan
 from typing import NamedTuple
 
 import numpy as np
 
 from metabalance.v1.game_pb2 import Interval
 from metabalance.v1.simulate_pb2 import MatchupResult, SimulateBattleResponse
-from metabalance_server.workers.messages import team_message
+from metabalance_server.workers.messages import interval_message, team_message
 from metabalance_server.workers.tasks import SimulateTask
+from metabalance_solvers.agents.win_rates import win_rate
 from metabalance_solvers.game import MAX_SEED, Battles, Bools, Game, Ints, Outcomes, Simulator
 
 _BATCH_BATTLES = 10_000
-_Z_95 = 1.959964
 
 
 class _Batch(NamedTuple):
@@ -27,7 +27,10 @@ class _Batch(NamedTuple):
 def simulate(simulator: Simulator, task: SimulateTask) -> SimulateBattleResponse:
     response = SimulateBattleResponse(battles=sum(matchup.battles for matchup in task.matchups))
     for matchup in task.matchups:
-        response.matchups.add(teams=[team_message(team, simulator.game.items) for team in matchup.teams])
+        response.matchups.add(
+            teams=[team_message(team, simulator.game.items) for team in matchup.teams],
+            stage="" if matchup.stage is None else simulator.game.stages[matchup.stage],
+        )
     seeds = 1 + np.random.default_rng(task.seed).choice(MAX_SEED, response.battles, replace=False)
     for batch, outcomes in _played(simulator, _batches(simulator.game, task, seeds)):
         _record(response.matchups[batch.matchup], batch, outcomes, task.summary_only)
@@ -49,8 +52,14 @@ def _batches(game: Game, task: SimulateTask, seeds: Ints) -> Iterator[_Batch]:
         seatings = np.array([matchup.teams, matchup.teams[::-1]])
         for start in range(0, matchup.battles, _BATCH_BATTLES):
             batch_seeds = own_seeds[start : start + _BATCH_BATTLES]
-            seating = np.arange(start, start + len(batch_seeds)) % 2
-            yield _Batch(index, Battles(seatings[seating], batch_seeds, values), seating == 1)
+            if matchup.stage is None:
+                seating = np.arange(start, start + len(batch_seeds)) % 2
+                yield _Batch(index, Battles(seatings[seating], batch_seeds, values), seating == 1)
+            else:
+                stages = np.full(len(batch_seeds), matchup.stage)
+                yield _Batch(
+                    index, Battles.on_stages(stages, batch_seeds, values), np.zeros_like(stages, bool)
+                )
 
 
 def _played(simulator: Simulator, batches: Iterator[_Batch]) -> Iterator[tuple[_Batch, Outcomes]]:
@@ -70,7 +79,7 @@ def _played(simulator: Simulator, batches: Iterator[_Batch]) -> Iterator[tuple[_
 
 def _record(result: MatchupResult, batch: _Batch, outcomes: Outcomes, summary_only: bool) -> None:
     payoffs = np.where(batch.swapped[:, None], outcomes.payoffs[:, ::-1], outcomes.payoffs)
-    lead = payoffs[:, 0] - payoffs[:, 1]
+    lead = payoffs[:, 0] if result.stage else payoffs[:, 0] - payoffs[:, 1]
     result.wins += int((lead > 0).sum())
     result.draws += int((lead == 0).sum())
     result.losses += int((lead < 0).sum())
@@ -90,18 +99,5 @@ def _record(result: MatchupResult, batch: _Batch, outcomes: Outcomes, summary_on
 
 
 def _win_rate(result: MatchupResult) -> Interval:
-    """Wilson's interval, with unfinished battles as losses for its low end and as wins for its high end."""
-    points, finished = result.wins + result.draws / 2, result.wins + result.draws + result.losses
-    battles = finished + result.unfinished
-    return Interval(
-        value=points / finished if finished else 0.5,
-        low=_wilson_low(points, battles),
-        high=1 - _wilson_low(finished - points, battles),
-    )
-
-
-def _wilson_low(points: float, battles: int) -> float:
-    if not points:
-        return 0.0
-    spread = _Z_95 * sqrt(points * (battles - points) / battles + _Z_95**2 / 4)
-    return (points + _Z_95**2 / 2 - spread) / (battles + _Z_95**2)
+    points = result.wins if result.stage else result.wins + result.draws / 2
+    return interval_message(win_rate(points, result.wins + result.draws + result.losses, result.unfinished))

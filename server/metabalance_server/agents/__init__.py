@@ -1,0 +1,1 @@
+"""Stores agents, and records their training."""

@@ -1,0 +1,61 @@
+"""Runs trainings, and shows those under way to Prometheus."""
+
+import asyncio
+from collections.abc import Callable, Iterator
+from itertools import count
+
+from prometheus_client import CollectorRegistry, Counter
+from prometheus_client.core import GaugeMetricFamily
+from prometheus_client.registry import Collector
+
+from metabalance.v1.job_pb2 import Job
+from metabalance.v1.train_pb2 import TrainResult
+from metabalance_server.agents.recorder import Recorder, ThinnedCurve
+from metabalance_server.agents.store import AgentStore
+from metabalance_server.workers.pool import WorkerPool
+from metabalance_server.workers.process import Progress
+from metabalance_server.workers.tasks import TrainTask
+
+
+class Trainer(Collector):
+    def __init__(self, store: AgentStore, pool: WorkerPool, registry: CollectorRegistry) -> None:
+        self._store = store
+        self._pool = pool
+        # Trainings are told apart by the lowest free slot, since ids would make a label unbounded.
+        self._slots: dict[int, tuple[str, ThinnedCurve]] = {}
+        self._decisions = Counter(
+            "metabalance_training_decisions", "Decisions learnt from.", ["algorithm"], registry=registry
+        )
+        registry.register(self)
+
+    async def run(self, job: Job, task: TrainTask, on_progress: Callable[[Progress], None]) -> TrainResult:
+        """As `WorkerPool.run`, but the agent is stored as it learns."""
+        recorder = Recorder(self._store, task.lineage, job)
+        decisions = self._decisions.labels(task.settings.algorithm)
+
+        def record(progress: Progress) -> None:
+            counted = recorder.curve.last.decisions
+            recorder.record(progress)
+            decisions.inc(recorder.curve.last.decisions - counted)
+            on_progress(progress)
+
+        slot = next(number for number in count() if number not in self._slots)
+        self._slots[slot] = task.settings.algorithm, recorder.curve
+        try:
+            result = await self._pool.run(task, record)
+            assert isinstance(result, TrainResult)
+            await asyncio.to_thread(recorder.finish, result)
+            return result
+        finally:
+            del self._slots[slot]
+
+    def collect(self) -> Iterator[GaugeMetricFamily]:
+        gauges: dict[str, GaugeMetricFamily] = {}
+        for slot, (algorithm, curve) in self._slots.copy().items():
+            update = curve.last
+            for name, value in {"battles": update.battles, **update.figures}.items():
+                gauge = GaugeMetricFamily(
+                    f"metabalance_training_{name}", "At the latest update.", labels=["slot", "algorithm"]
+                )
+                gauges.setdefault(name, gauge).add_metric([str(slot), algorithm], value)
+        yield from gauges.values()

@@ -1,0 +1,38 @@
+"""Reads and checks the fields that several requests have."""
+
+import secrets
+from collections import Counter
+from collections.abc import Iterable, Mapping
+from difflib import get_close_matches
+from typing import Any
+
+from google.protobuf.message import Message
+
+from metabalance_solvers.game import MAX_SEED, InvalidSettingError
+
+
+def given(request: Message, *names: str) -> dict[str, Any]:
+    """Those of the fields that are set, so that the others keep the solver's defaults."""
+    return {field.name: value for field, value in request.ListFields() if field.name in names}
+
+
+def seed_of(request: Message) -> int:
+    return int(given(request, "seed").get("seed", secrets.randbelow(MAX_SEED)))
+
+
+def index_of(name: str, indices: Mapping[str, int], noun: str, field: str) -> int:
+    if name not in indices:
+        nearest = ", ".join(map(repr, get_close_matches(name[:200], indices, n=12, cutoff=0))) or "none"
+        raise InvalidSettingError(field, f"the game has no {noun} {name!r}; the closest it has: {nearest}")
+    return indices[name]
+
+
+def check_range(field: str, count: int, low: int, high: int, unit: str = "") -> None:
+    if not low <= count <= high:
+        raise InvalidSettingError(field, f"must be from {low:,} to {high:,}{unit}, not {count:,}")
+
+
+def check_distinct(field: str, names: Iterable[str]) -> None:
+    for name, count in Counter(names).most_common(1):
+        if count > 1:
+            raise InvalidSettingError(field, f"{name!r} appears {count} times")

@@ -1,0 +1,102 @@
+"""Trains, evaluates and exports agents inside a worker. Importing this loads torch."""
+
+import logging
+import time
+import warnings
+from contextlib import closing
+from math import inf
+
+from metabalance.curves import CurveWriter
+from metabalance.v1.train_pb2 import EvaluateResult, LearningUpdate, StageResult, TrainResult
+from metabalance_server.workers.messages import interval_message
+from metabalance_server.workers.meter import Meter
+from metabalance_server.workers.process import Checkpoint
+from metabalance_server.workers.tasks import EvaluateTask, ExportTask, TrainTask
+from metabalance_solvers.agents import evaluation, training
+from metabalance_solvers.agents.agent import Agent
+from metabalance_solvers.agents.export import to_onnx
+from metabalance_solvers.game import DecisionSimulator
+
+_CHECKPOINT_SECONDS = 1.0
+
+
+def train(task: TrainTask, simulator: DecisionSimulator, meter: Meter) -> TrainResult:
+    with closing(_Reporter(task, meter)) as reporter:
+        trained = training.train(simulator, task.settings, task.parent, reporter.report, reporter.start_phase)
+        reporter.keep(trained.agent)
+    return TrainResult(
+        win_rate=interval_message(trained.win_rate),
+        stages=_stage_results(trained.evaluation),
+        agent_id=task.lineage.id,
+        device=trained.device,
+        reproducible=trained.reproducible,
+        battles=trained.battles,
+    )
+
+
+def evaluate(task: EvaluateTask, simulator: DecisionSimulator, meter: Meter) -> EvaluateResult:
+    settings, pilot = task.settings, task.pilot
+    assert pilot.agent
+    meter.start_phase("evaluating")
+    found = evaluation.evaluate(
+        simulator, pilot.agent, settings.stages, settings.battles, settings.seed, pilot.max_decisions
+    )
+    return EvaluateResult(
+        win_rate=interval_message(found.win_rate),
+        stages=_stage_results(found),
+        agent_id=pilot.name,
+        battles=found.battles,
+    )
+
+
+def export(task: ExportTask) -> bytes:
+    # The exporter's remarks are about torch's own insides, and would land in the server's log.
+    logging.getLogger("torch.onnx").setLevel(logging.ERROR)
+    with warnings.catch_warnings(action="ignore"):
+        return to_onnx(task.agent)
+
+
+class _Reporter:
+    """Passes on every update, and the agent itself often enough that a kill loses next to nothing."""
+
+    def __init__(self, task: TrainTask, meter: Meter) -> None:
+        self._task = task
+        self._meter = meter
+        self._curves: CurveWriter | None = None
+        self._unsaved: Agent | None = None
+        self._saved_at = -inf
+
+    def report(self, update: training.Update) -> None:
+        message = LearningUpdate(battles=update.battles, decisions=update.decisions, figures=update.figures)
+        self._meter.add_update(message)
+        self.keep(update.snapshot())
+        self._curves = self._curves or CurveWriter(self._task.curve_folder)
+        self._curves.write(message)
+
+    def start_phase(self, phase: str) -> None:
+        self._save()
+        self._meter.start_phase(phase)
+
+    def keep(self, agent: Agent) -> None:
+        self._unsaved = agent
+        if time.monotonic() - self._saved_at > _CHECKPOINT_SECONDS:
+            self._save()
+
+    def close(self) -> None:
+        self._save()
+        if self._curves:
+            self._curves.close()
+
+    def _save(self) -> None:
+        if agent := self._unsaved:
+            inherited = self._task.parent.battles if self._task.parent else 0
+            self._meter.add_checkpoint(Checkpoint(agent.to_bytes(), agent.battles - inherited))
+            self._unsaved, self._saved_at = None, time.monotonic()
+
+
+def _stage_results(found: evaluation.Evaluation) -> list[StageResult]:
+    battles = found.battles // len(found.stage_win_rates)
+    return [
+        StageResult(stage=stage, win_rate=interval_message(win_rate), battles=battles)
+        for stage, win_rate in found.stage_win_rates.items()
+    ]
