@@ -17,10 +17,12 @@ from metabalance_solvers.agents.rewards import Rewards
 from metabalance_solvers.agents.rollout import Episode
 from metabalance_solvers.agents.settings import TrainSettings
 from metabalance_solvers.decisions import DecisionSpec, Status
+from metabalance_solvers.game import Floats
 
 _VALUE_WEIGHT = 2.0
 _MAX_GRADIENT_NORM = 1.0
 _FINAL_RATE_SHARE = 0.1
+_SPREAD_DECAY = 0.95
 
 
 @dataclass(frozen=True)
@@ -48,8 +50,11 @@ class Learner:
         if start:
             self._restore_optimiser(start)
         self._rewards = Rewards(spec, settings)
+        self._advantage_spread = 0.0
         self._figures: dict[str, list[float]] = defaultdict(list)
         self.battles = self.decisions = self.unfinished = 0
+        self.pace = 1.0
+        """An algorithm's own factor on the learning rate."""
 
     def policy(self) -> Policy:
         return Policy(self.network)
@@ -58,13 +63,15 @@ class Learner:
         """Runs an algorithm's `learn` on the battles. None: every one of them failed."""
         settings = self.settings
         spent = self.battles / (settings.battles - settings.evaluation_battles())
-        self._optimiser.param_groups[0]["lr"] = settings.learning_rate * (1 - (1 - _FINAL_RATE_SHARE) * spent)
+        rate = self.pace * settings.learning_rate * (1 - (1 - _FINAL_RATE_SHARE) * spent)
+        self._optimiser.param_groups[0]["lr"] = rate
         finished = [episode for episode in episodes if episode.status != Status.FAILED]
         self.battles += len(episodes)
         self.unfinished += len(episodes) - len(finished)
         if not finished:
             return None
         self._figures.clear()
+        self.note(learning_rate=rate)
         for episode in finished:
             self.note(win_rate=episode.payoffs[0] > 0, cut_short=episode.status == Status.CUT_SHORT)
         usable = sorted((episode for episode in finished if episode.trajectory), key=lambda e: e.serial)
@@ -78,6 +85,11 @@ class Learner:
             self._optimiser.zero_grad()
         figures = {name: fmean(values) for name, values in self._figures.items()}
         return Update(self.battles, self.decisions, figures, self.agent)
+
+    def standardise(self, advantages: Floats) -> Floats:
+        """By the spread of recent batches: a batch's own would magnify noise whenever it held no reward."""
+        self._advantage_spread = max(float(advantages.std()), _SPREAD_DECAY * self._advantage_spread)
+        return (advantages - float(advantages.mean())) / (self._advantage_spread + 1e-8)
 
     def descend(self, policy_loss: Tensor, now: Assessment, targets: Tensor, log_ratios: Tensor) -> None:
         """One gradient step on an algorithm's policy loss, with the value loss and the entropy bonus."""

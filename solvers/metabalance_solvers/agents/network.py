@@ -48,7 +48,7 @@ class RowEncoder(nn.Module):
         super().__init__()
         self._layout = (table.max_rows, len(table.features))
         self.features = nn.Linear(len(table.features), width, bias=False) if table.features else None
-        self.places = nn.Parameter(0.2 * torch.randn(2 * _PLACE_BASE, width))
+        self.places = nn.Parameter(0.4 * torch.randn(2 * _PLACE_BASE, width))
         self.output = nn.Linear(width, width)
         rows = torch.arange(table.max_rows)
         digits = torch.stack([rows % _PLACE_BASE, _PLACE_BASE + rows // _PLACE_BASE % _PLACE_BASE])
@@ -58,7 +58,7 @@ class RowEncoder(nn.Module):
         """The rows' encodings, and a summary of those that are present."""
         hidden = self.places[self.digits].sum(0).expand(inputs.shape[0], -1, -1)
         if self.features is not None:
-            hidden = hidden + self.features(inputs.unflatten(1, self._layout).contiguous())
+            hidden = hidden + self.features(torch.unflatten(inputs, 1, self._layout).contiguous())
         rows = self.output(hidden.relu()).relu()
         present = torch.arange(self._layout[0], device=counts.device) < counts[:, None]
         size = counts[:, None].to(rows.dtype)
@@ -76,9 +76,22 @@ class Network(nn.Module):
         self.lstm = nn.LSTM(shape.width, shape.width, batch_first=True)
         self.pointers = Pointers(spec, shape)
         self.value = nn.Sequential(nn.Linear(shape.width, shape.width), nn.ReLU(), nn.Linear(shape.width, 1))
+        self._initialise()
+
+    @torch.no_grad()
+    def _initialise(self) -> None:
+        for layer in self.modules():
+            if isinstance(layer, nn.Linear):
+                nn.init.kaiming_normal_(layer.weight, nonlinearity="linear")
+        # A new agent picks almost evenly.
+        self.pointers.to_query.weight.mul_(0.02)
         # Until some reward is met every value is 0, so there is no noise for the policy to follow.
         for parameter in self.value[-1].parameters():
-            nn.init.zeros_(parameter)
+            parameter.zero_()
+        # Cells start with memories from 2 to 32 decisions long (Tallec and Ollivier, 2018).
+        input_gates, forget_gates, _, _ = self.lstm.get_parameter("bias_ih_l0").chunk(4)
+        forget_gates.uniform_(1, 31).log_()
+        input_gates.copy_(-forget_gates / 2)
 
     @classmethod
     def of(cls, agent: Agent, spec: DecisionSpec) -> Self:
@@ -104,7 +117,7 @@ class Network(nn.Module):
         places = real.flatten().nonzero()[:, 0]
         padded = seen.new_zeros(real.numel(), seen.shape[1]).index_copy(0, places, seen)
         memory = tuple(half.contiguous() for half in runs.memories[None].chunk(2, 2))
-        hidden, _ = self.lstm(padded.unflatten(0, real.shape), memory)
+        hidden, _ = self.lstm(torch.unflatten(padded, 0, real.shape), memory)
         state = seen + hidden.flatten(0, 1).index_select(0, places)
         log_probabilities, entropies = self.pointers.score(state, tables, runs.allowed, runs.picks)
         return Assessment(log_probabilities, entropies, self.value(state)[:, 0])

@@ -40,8 +40,6 @@ class Pointers(nn.Module):
         self.identities = nn.Parameter(0.5 * torch.randn(choices, shape.width))
         self.pick_gains = nn.Parameter(torch.randn(choices, shape.row_width) / choices**0.5)
         self.to_query = nn.Linear(shape.width, shape.row_width, bias=False)
-        # A new agent picks almost evenly.
-        nn.init.normal_(self.to_query.weight, std=0.002)
 
         self._tables = sorted({choice.table for choice in spec.choices})
         sizes = [spec.tables[table].max_rows for table in self._tables]
@@ -64,7 +62,7 @@ class Pointers(nn.Module):
         applied = []
         for index, choice in enumerate(self._spec.choices):
             rows = tables[choice.table]
-            options = masks[:, self._spec.mask_slices[index]].unflatten(1, self._spec.mask_shapes[index])
+            options = torch.unflatten(masks[:, self._spec.mask_slices[index]], 1, self._spec.mask_shapes[index])
             if choice.after is None:
                 allowed, followed = options[:, 0], nothing
             else:

@@ -8,7 +8,7 @@ from torch import Tensor
 
 from metabalance_solvers.agents.batch import Batch, minibatches
 from metabalance_solvers.agents.learner import Learner, Update
-from metabalance_solvers.agents.returns import gae, standardised
+from metabalance_solvers.agents.returns import gae
 from metabalance_solvers.agents.rollout import Rollout
 from metabalance_solvers.agents.schedule import Schedule
 
@@ -33,7 +33,7 @@ def learn(learner: Learner, batch: Batch) -> None:
     targets, advantages = gae(
         batch.rewards, values, batch.next_values(values), batch.last, settings.discount, settings.trace_decay
     )
-    advantages = standardised(advantages)
+    advantages = learner.standardise(advantages)
     for _ in range(settings.epochs or EPOCHS):
         for rows in minibatches(batch.runs, settings.minibatch_decisions, learner.random):
             now = learner.network.assess(batch.sequences(rows))

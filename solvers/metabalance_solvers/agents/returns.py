@@ -31,7 +31,7 @@ def gae(
 ) -> Estimates:
     """Generalised advantage estimation (Schulman et al., 2016)."""
     errors = rewards + discount * next_values - values
-    advantages = discounted_sums(errors, discount * trace_decay * ~last)
+    advantages = discounted_sums(errors, np.where(last, 0.0, discount * trace_decay))
     return Estimates(values + advantages, advantages)
 
 
@@ -47,13 +47,10 @@ def vtrace(
     """V-trace (Espeholt et al., 2018), with both importance weights truncated at 1.
 
     `ratios` is each action's probability now, over that when it was taken. With all at 1, this is `gae`.
+    The advantages are not yet weighted: that is for the policy loss to do, once they are centred.
     """
     weights = np.minimum(ratios, 1)
     errors = rewards + discount * next_values - values
-    corrections = discounted_sums(weights * errors, discount * trace_decay * weights * ~last)
+    corrections = discounted_sums(weights * errors, np.where(last, 0.0, discount * trace_decay * weights))
     next_corrections = np.append(corrections[1:], 0) * ~last
-    return Estimates(values + corrections, weights * (errors + discount * trace_decay * next_corrections))
-
-
-def standardised(advantages: Floats) -> Floats:
-    return (advantages - advantages.mean()) / (advantages.std() + 1e-8)
+    return Estimates(values + corrections, errors + discount * trace_decay * next_corrections)

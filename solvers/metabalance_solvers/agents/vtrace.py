@@ -6,21 +6,29 @@ Battles are therefore played by a policy that is a few updates old, which the es
 from collections.abc import Generator
 from concurrent.futures import Future, ThreadPoolExecutor
 
+import numpy as np
+
 from metabalance_solvers.agents.batch import Batch, minibatches
 from metabalance_solvers.agents.learner import Learner, Update
-from metabalance_solvers.agents.returns import standardised, vtrace
+from metabalance_solvers.agents.returns import vtrace
 from metabalance_solvers.agents.rollout import Episode, Rollout
 from metabalance_solvers.agents.schedule import Schedule
 
-EPOCHS = 1
+EPOCHS = 2
+# Nothing else bounds V-trace's steps, and it collapses once play lags far behind learning.
+_TOLERATED_KL = 0.1
+_FIRST_PACE, _SLOWEST_PACE = 0.3, 0.03
 
 
 def run(learner: Learner, rollout: Rollout, schedule: Schedule) -> Generator[Update | None, None, None]:
     def update(episodes: list[Episode]) -> Update | None:
         result = learner.update(episodes, learn)
         rollout.policy = learner.policy()
+        if result:
+            learner.pace = _next_pace(learner.pace, result.figures.get("approximate_kl", 0))
         return result
 
+    learner.pace = _FIRST_PACE
     with ThreadPoolExecutor(1, "learner") as thread:
         learning: Future[Update | None] | None = None
         episodes: list[Episode] = []
@@ -40,6 +48,10 @@ def run(learner: Learner, rollout: Rollout, schedule: Schedule) -> Generator[Upd
             yield learning.result()
 
 
+def _next_pace(pace: float, kl: float) -> float:
+    return max(_SLOWEST_PACE, pace * 0.8) if kl > _TOLERATED_KL else min(1.0, pace * 1.1)
+
+
 def learn(learner: Learner, batch: Batch) -> None:
     settings = learner.settings
     for _ in range(settings.epochs or EPOCHS):
@@ -56,5 +68,6 @@ def learn(learner: Learner, batch: Batch) -> None:
                 settings.discount,
                 settings.trace_decay,
             )
-            loss = -(now.log_probabilities * batch.tensor(standardised(advantages))).mean()
+            advantages = learner.standardise(advantages) * np.minimum(ratios, 1)
+            loss = -(now.log_probabilities * batch.tensor(advantages)).mean()
             learner.descend(loss, now, batch.tensor(targets), log_ratios)
