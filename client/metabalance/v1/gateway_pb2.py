@@ -27,7 +27,7 @@ from metabalance.v1 import failure_pb2 as metabalance_dot_v1_dot_failure__pb2
 from metabalance.v1 import game_pb2 as metabalance_dot_v1_dot_game__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1cmetabalance/v1/gateway.proto\x12\x0emetabalance.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x1cmetabalance/v1/failure.proto\x1a\x19metabalance/v1/game.proto\"\x13\n\x11ListBuildsRequest\"D\n\x12ListBuildsResponse\x12.\n\x06\x62uilds\x18\x01 \x03(\x0b\x32\x1e.metabalance.v1.ConnectedBuild\"\xea\x01\n\x0e\x43onnectedBuild\x12\n\n\x02id\x18\x01 \x01(\t\x12\x0c\n\x04game\x18\x02 \x01(\t\x12\r\n\x05\x62uild\x18\x03 \x01(\t\x12\x30\n\x0c\x63onnect_time\x18\x04 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x30\n\x07\x65ngines\x18\x05 \x03(\x0b\x32\x1f.metabalance.v1.ConnectedEngine\x12\x16\n\x0equeued_battles\x18\x06 \x01(\x03\x12\x33\n\x0clast_failure\x18\x07 \x01(\x0b\x32\x1d.metabalance.v1.EngineFailure\"Z\n\x0f\x43onnectedEngine\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x0c\n\x04\x62usy\x18\x02 \x01(\x08\x12\x0f\n\x07\x62\x61ttles\x18\x03 \x01(\x03\x12\x1a\n\x12\x62\x61ttles_per_second\x18\x04 \x01(\x01\"\\\n\rPackedBattles\x12\r\n\x05seeds\x18\x01 \x01(\x0c\x12\r\n\x05teams\x18\x02 \x01(\x0c\x12\x0e\n\x06values\x18\x03 \x01(\x0c\x12\x0e\n\x06stages\x18\x04 \x01(\x0c\x12\r\n\x05pilot\x18\x05 \x01(\t\"{\n\x05Moves\x12\x11\n\tabandoned\x18\x01 \x03(\x03\x12\x0e\n\x06\x61\x63ting\x18\x02 \x03(\x03\x12\r\n\x05picks\x18\x03 \x01(\x0c\x12\x10\n\x08starting\x18\x04 \x03(\x03\x12.\n\x07\x62\x61ttles\x18\x05 \x01(\x0b\x32\x1d.metabalance.v1.PackedBattles\"/\n\x0bPackedSteps\x12\x0f\n\x07numbers\x18\x01 \x03(\x03\x12\x0f\n\x07records\x18\x02 \x01(\x0c\"2\n\x0ePackedOutcomes\x12\x0f\n\x07numbers\x18\x01 \x01(\x0c\x12\x0f\n\x07\x66igures\x18\x02 \x01(\x0c\".\n\rEngineCommand\x12\x0c\n\x04line\x18\x01 \x01(\t\x12\x0f\n\x07windows\x18\x02 \x01(\x08\"\xe6\x04\n\x13\x41ttachEngineRequest\x12:\n\x05hello\x18\x01 \x01(\x0b\x32).metabalance.v1.AttachEngineRequest.HelloH\x00\x12>\n\x07\x61nswers\x18\x02 \x01(\x0b\x32+.metabalance.v1.AttachEngineRequest.AnswersH\x00\x12>\n\x07goodbye\x18\x03 \x01(\x0b\x32+.metabalance.v1.AttachEngineRequest.GoodbyeH\x00\x12,\n\x05steps\x18\x04 \x01(\x0b\x32\x1b.metabalance.v1.PackedStepsH\x00\x1a\xa4\x01\n\x05Hello\x12*\n\x08manifest\x18\x01 \x01(\x0b\x32\x18.metabalance.v1.Manifest\x12\x0c\n\x04name\x18\x02 \x01(\t\x12.\n\x07\x63ommand\x18\x03 \x01(\x0b\x32\x1d.metabalance.v1.EngineCommand\x12\x1e\n\x16\x62\x61ttle_timeout_seconds\x18\x04 \x01(\x01\x12\x11\n\trestarted\x18\x05 \x01(\x08\x1aQ\n\x07\x41nswers\x12\x30\n\x08outcomes\x18\x01 \x01(\x0b\x32\x1e.metabalance.v1.PackedOutcomes\x12\x14\n\x0c\x62usy_seconds\x18\x02 \x01(\x01\x1a\x62\n\x07Goodbye\x12.\n\x07\x66\x61ilure\x18\x01 \x01(\x0b\x32\x1d.metabalance.v1.EngineFailure\x12\x10\n\x08suspects\x18\x02 \x03(\x03\x12\x15\n\ropen_suspects\x18\x03 \x03(\x03\x42\x07\n\x05\x65vent\"\x82\x01\n\x14\x41ttachEngineResponse\x12.\n\x07\x62\x61ttles\x18\x01 \x01(\x0b\x32\x1d.metabalance.v1.PackedBattles\x12\x14\n\x0cone_per_line\x18\x02 \x01(\x08\x12$\n\x05moves\x18\x03 \x01(\x0b\x32\x15.metabalance.v1.Moves\"\\\n\x18ReportFailedStartRequest\x12\x10\n\x08\x62uild_id\x18\x01 \x01(\t\x12.\n\x07\x66\x61ilure\x18\x02 \x01(\x0b\x32\x1d.metabalance.v1.EngineFailure\"\x1b\n\x19ReportFailedStartResponse\"\xd1\x01\n\x12PlayBattlesRequest\x12\x39\n\x05hello\x18\x01 \x01(\x0b\x32(.metabalance.v1.PlayBattlesRequest.HelloH\x00\x12\x30\n\x07\x62\x61ttles\x18\x02 \x01(\x0b\x32\x1d.metabalance.v1.PackedBattlesH\x00\x1a\x45\n\x05Hello\x12\x10\n\x08\x62uild_id\x18\x01 \x01(\t\x12*\n\x08manifest\x18\x02 \x01(\x0b\x32\x18.metabalance.v1.ManifestB\x07\n\x05\x65vent\"\xb7\x02\n\x13PlayBattlesResponse\x12\x30\n\x08outcomes\x18\x01 \x01(\x0b\x32\x1e.metabalance.v1.PackedOutcomes\x12>\n\x08incident\x18\x02 \x01(\x0b\x32,.metabalance.v1.PlayBattlesResponse.Incident\x1a\xad\x01\n\x08Incident\x12.\n\x07\x66\x61ilure\x18\x01 \x01(\x0b\x32\x1d.metabalance.v1.EngineFailure\x12\x13\n\x06\x62\x61ttle\x18\x02 \x01(\x03H\x00\x88\x01\x01\x12\x10\n\x08\x61ttempts\x18\x03 \x01(\x05\x12\x0f\n\x07\x64ropped\x18\x04 \x01(\x08\x12.\n\x07\x63ommand\x18\x05 \x01(\x0b\x32\x1d.metabalance.v1.EngineCommandB\t\n\x07_battle\"\x82\x01\n\x14PlayDecisionsRequest\x12\x39\n\x05hello\x18\x01 \x01(\x0b\x32(.metabalance.v1.PlayBattlesRequest.HelloH\x00\x12&\n\x05moves\x18\x02 \x01(\x0b\x32\x15.metabalance.v1.MovesH\x00\x42\x07\n\x05\x65vent\"\x84\x01\n\x15PlayDecisionsResponse\x12?\n\tincidents\x18\x01 \x03(\x0b\x32,.metabalance.v1.PlayBattlesResponse.Incident\x12*\n\x05steps\x18\x02 \x01(\x0b\x32\x1b.metabalance.v1.PackedSteps2\xec\x03\n\x0eGatewayService\x12S\n\nListBuilds\x12!.metabalance.v1.ListBuildsRequest\x1a\".metabalance.v1.ListBuildsResponse\x12]\n\x0c\x41ttachEngine\x12#.metabalance.v1.AttachEngineRequest\x1a$.metabalance.v1.AttachEngineResponse(\x01\x30\x01\x12h\n\x11ReportFailedStart\x12(.metabalance.v1.ReportFailedStartRequest\x1a).metabalance.v1.ReportFailedStartResponse\x12Z\n\x0bPlayBattles\x12\".metabalance.v1.PlayBattlesRequest\x1a#.metabalance.v1.PlayBattlesResponse(\x01\x30\x01\x12`\n\rPlayDecisions\x12$.metabalance.v1.PlayDecisionsRequest\x1a%.metabalance.v1.PlayDecisionsResponse(\x01\x30\x01\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1cmetabalance/v1/gateway.proto\x12\x0emetabalance.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x1cmetabalance/v1/failure.proto\x1a\x19metabalance/v1/game.proto\"\x13\n\x11ListBuildsRequest\"D\n\x12ListBuildsResponse\x12.\n\x06\x62uilds\x18\x01 \x03(\x0b\x32\x1e.metabalance.v1.ConnectedBuild\"\xea\x01\n\x0e\x43onnectedBuild\x12\n\n\x02id\x18\x01 \x01(\t\x12\x0c\n\x04game\x18\x02 \x01(\t\x12\r\n\x05\x62uild\x18\x03 \x01(\t\x12\x30\n\x0c\x63onnect_time\x18\x04 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x30\n\x07\x65ngines\x18\x05 \x03(\x0b\x32\x1f.metabalance.v1.ConnectedEngine\x12\x16\n\x0equeued_battles\x18\x06 \x01(\x03\x12\x33\n\x0clast_failure\x18\x07 \x01(\x0b\x32\x1d.metabalance.v1.EngineFailure\"Z\n\x0f\x43onnectedEngine\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x0c\n\x04\x62usy\x18\x02 \x01(\x08\x12\x0f\n\x07\x62\x61ttles\x18\x03 \x01(\x03\x12\x1a\n\x12\x62\x61ttles_per_second\x18\x04 \x01(\x01\"\\\n\rPackedBattles\x12\r\n\x05seeds\x18\x01 \x01(\x0c\x12\r\n\x05teams\x18\x02 \x01(\x0c\x12\x0e\n\x06values\x18\x03 \x01(\x0c\x12\x0e\n\x06stages\x18\x04 \x01(\x0c\x12\r\n\x05pilot\x18\x05 \x01(\t\"{\n\x05Moves\x12\x11\n\tabandoned\x18\x01 \x03(\x03\x12\x0e\n\x06\x61\x63ting\x18\x02 \x03(\x03\x12\r\n\x05picks\x18\x03 \x01(\x0c\x12\x10\n\x08starting\x18\x04 \x03(\x03\x12.\n\x07\x62\x61ttles\x18\x05 \x01(\x0b\x32\x1d.metabalance.v1.PackedBattles\"/\n\x0bPackedSteps\x12\x0f\n\x07numbers\x18\x01 \x03(\x03\x12\x0f\n\x07records\x18\x02 \x01(\x0c\"2\n\x0ePackedOutcomes\x12\x0f\n\x07numbers\x18\x01 \x01(\x0c\x12\x0f\n\x07\x66igures\x18\x02 \x01(\x0c\".\n\rEngineCommand\x12\x0c\n\x04line\x18\x01 \x01(\t\x12\x0f\n\x07windows\x18\x02 \x01(\x08\"C\n\x14\x41ttachEnginesRequest\x12+\n\x06\x65vents\x18\x01 \x03(\x0b\x32\x1b.metabalance.v1.EngineEvent\"\xd6\x04\n\x0b\x45ngineEvent\x12\x32\n\x05hello\x18\x01 \x01(\x0b\x32!.metabalance.v1.EngineEvent.HelloH\x00\x12\x36\n\x07\x61nswers\x18\x02 \x01(\x0b\x32#.metabalance.v1.EngineEvent.AnswersH\x00\x12\x36\n\x07goodbye\x18\x03 \x01(\x0b\x32#.metabalance.v1.EngineEvent.GoodbyeH\x00\x12,\n\x05steps\x18\x04 \x01(\x0b\x32\x1b.metabalance.v1.PackedStepsH\x00\x12\x0e\n\x06\x65ngine\x18\x05 \x01(\x03\x1a\xa4\x01\n\x05Hello\x12*\n\x08manifest\x18\x01 \x01(\x0b\x32\x18.metabalance.v1.Manifest\x12\x0c\n\x04name\x18\x02 \x01(\t\x12.\n\x07\x63ommand\x18\x03 \x01(\x0b\x32\x1d.metabalance.v1.EngineCommand\x12\x1e\n\x16\x62\x61ttle_timeout_seconds\x18\x04 \x01(\x01\x12\x11\n\trestarted\x18\x05 \x01(\x08\x1aQ\n\x07\x41nswers\x12\x30\n\x08outcomes\x18\x01 \x01(\x0b\x32\x1e.metabalance.v1.PackedOutcomes\x12\x14\n\x0c\x62usy_seconds\x18\x02 \x01(\x01\x1a\x62\n\x07Goodbye\x12.\n\x07\x66\x61ilure\x18\x01 \x01(\x0b\x32\x1d.metabalance.v1.EngineFailure\x12\x10\n\x08suspects\x18\x02 \x03(\x03\x12\x15\n\ropen_suspects\x18\x03 \x03(\x03\x42\x07\n\x05\x65vent\"D\n\x15\x41ttachEnginesResponse\x12+\n\x06orders\x18\x01 \x03(\x0b\x32\x1b.metabalance.v1.EngineOrder\"\xfa\x01\n\x0b\x45ngineOrder\x12\x30\n\x07\x62\x61ttles\x18\x01 \x01(\x0b\x32\x1d.metabalance.v1.PackedBattlesH\x00\x12&\n\x05moves\x18\x02 \x01(\x0b\x32\x15.metabalance.v1.MovesH\x00\x12\x36\n\x07release\x18\x03 \x01(\x0b\x32#.metabalance.v1.EngineOrder.ReleaseH\x00\x12\x14\n\x0cone_per_line\x18\x04 \x01(\x08\x12\x0e\n\x06\x65ngine\x18\x05 \x01(\x03\x1a*\n\x07Release\x12\x0e\n\x06reason\x18\x01 \x01(\t\x12\x0f\n\x07refused\x18\x02 \x01(\x08\x42\x07\n\x05order\"\\\n\x18ReportFailedStartRequest\x12\x10\n\x08\x62uild_id\x18\x01 \x01(\t\x12.\n\x07\x66\x61ilure\x18\x02 \x01(\x0b\x32\x1d.metabalance.v1.EngineFailure\"\x1b\n\x19ReportFailedStartResponse\"\xd1\x01\n\x12PlayBattlesRequest\x12\x39\n\x05hello\x18\x01 \x01(\x0b\x32(.metabalance.v1.PlayBattlesRequest.HelloH\x00\x12\x30\n\x07\x62\x61ttles\x18\x02 \x01(\x0b\x32\x1d.metabalance.v1.PackedBattlesH\x00\x1a\x45\n\x05Hello\x12\x10\n\x08\x62uild_id\x18\x01 \x01(\t\x12*\n\x08manifest\x18\x02 \x01(\x0b\x32\x18.metabalance.v1.ManifestB\x07\n\x05\x65vent\"\xb7\x02\n\x13PlayBattlesResponse\x12\x30\n\x08outcomes\x18\x01 \x01(\x0b\x32\x1e.metabalance.v1.PackedOutcomes\x12>\n\x08incident\x18\x02 \x01(\x0b\x32,.metabalance.v1.PlayBattlesResponse.Incident\x1a\xad\x01\n\x08Incident\x12.\n\x07\x66\x61ilure\x18\x01 \x01(\x0b\x32\x1d.metabalance.v1.EngineFailure\x12\x13\n\x06\x62\x61ttle\x18\x02 \x01(\x03H\x00\x88\x01\x01\x12\x10\n\x08\x61ttempts\x18\x03 \x01(\x05\x12\x0f\n\x07\x64ropped\x18\x04 \x01(\x08\x12.\n\x07\x63ommand\x18\x05 \x01(\x0b\x32\x1d.metabalance.v1.EngineCommandB\t\n\x07_battle\"\x82\x01\n\x14PlayDecisionsRequest\x12\x39\n\x05hello\x18\x01 \x01(\x0b\x32(.metabalance.v1.PlayBattlesRequest.HelloH\x00\x12&\n\x05moves\x18\x02 \x01(\x0b\x32\x15.metabalance.v1.MovesH\x00\x42\x07\n\x05\x65vent\"\x84\x01\n\x15PlayDecisionsResponse\x12?\n\tincidents\x18\x01 \x03(\x0b\x32,.metabalance.v1.PlayBattlesResponse.Incident\x12*\n\x05steps\x18\x02 \x01(\x0b\x32\x1b.metabalance.v1.PackedSteps2\xef\x03\n\x0eGatewayService\x12S\n\nListBuilds\x12!.metabalance.v1.ListBuildsRequest\x1a\".metabalance.v1.ListBuildsResponse\x12`\n\rAttachEngines\x12$.metabalance.v1.AttachEnginesRequest\x1a%.metabalance.v1.AttachEnginesResponse(\x01\x30\x01\x12h\n\x11ReportFailedStart\x12(.metabalance.v1.ReportFailedStartRequest\x1a).metabalance.v1.ReportFailedStartResponse\x12Z\n\x0bPlayBattles\x12\".metabalance.v1.PlayBattlesRequest\x1a#.metabalance.v1.PlayBattlesResponse(\x01\x30\x01\x12`\n\rPlayDecisions\x12$.metabalance.v1.PlayDecisionsRequest\x1a%.metabalance.v1.PlayDecisionsResponse(\x01\x30\x01\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -52,32 +52,38 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_PACKEDOUTCOMES']._serialized_end=876
   _globals['_ENGINECOMMAND']._serialized_start=878
   _globals['_ENGINECOMMAND']._serialized_end=924
-  _globals['_ATTACHENGINEREQUEST']._serialized_start=927
-  _globals['_ATTACHENGINEREQUEST']._serialized_end=1541
-  _globals['_ATTACHENGINEREQUEST_HELLO']._serialized_start=1185
-  _globals['_ATTACHENGINEREQUEST_HELLO']._serialized_end=1349
-  _globals['_ATTACHENGINEREQUEST_ANSWERS']._serialized_start=1351
-  _globals['_ATTACHENGINEREQUEST_ANSWERS']._serialized_end=1432
-  _globals['_ATTACHENGINEREQUEST_GOODBYE']._serialized_start=1434
-  _globals['_ATTACHENGINEREQUEST_GOODBYE']._serialized_end=1532
-  _globals['_ATTACHENGINERESPONSE']._serialized_start=1544
-  _globals['_ATTACHENGINERESPONSE']._serialized_end=1674
-  _globals['_REPORTFAILEDSTARTREQUEST']._serialized_start=1676
-  _globals['_REPORTFAILEDSTARTREQUEST']._serialized_end=1768
-  _globals['_REPORTFAILEDSTARTRESPONSE']._serialized_start=1770
-  _globals['_REPORTFAILEDSTARTRESPONSE']._serialized_end=1797
-  _globals['_PLAYBATTLESREQUEST']._serialized_start=1800
-  _globals['_PLAYBATTLESREQUEST']._serialized_end=2009
-  _globals['_PLAYBATTLESREQUEST_HELLO']._serialized_start=1931
-  _globals['_PLAYBATTLESREQUEST_HELLO']._serialized_end=2000
-  _globals['_PLAYBATTLESRESPONSE']._serialized_start=2012
-  _globals['_PLAYBATTLESRESPONSE']._serialized_end=2323
-  _globals['_PLAYBATTLESRESPONSE_INCIDENT']._serialized_start=2150
-  _globals['_PLAYBATTLESRESPONSE_INCIDENT']._serialized_end=2323
-  _globals['_PLAYDECISIONSREQUEST']._serialized_start=2326
-  _globals['_PLAYDECISIONSREQUEST']._serialized_end=2456
-  _globals['_PLAYDECISIONSRESPONSE']._serialized_start=2459
-  _globals['_PLAYDECISIONSRESPONSE']._serialized_end=2591
-  _globals['_GATEWAYSERVICE']._serialized_start=2594
-  _globals['_GATEWAYSERVICE']._serialized_end=3086
+  _globals['_ATTACHENGINESREQUEST']._serialized_start=926
+  _globals['_ATTACHENGINESREQUEST']._serialized_end=993
+  _globals['_ENGINEEVENT']._serialized_start=996
+  _globals['_ENGINEEVENT']._serialized_end=1594
+  _globals['_ENGINEEVENT_HELLO']._serialized_start=1238
+  _globals['_ENGINEEVENT_HELLO']._serialized_end=1402
+  _globals['_ENGINEEVENT_ANSWERS']._serialized_start=1404
+  _globals['_ENGINEEVENT_ANSWERS']._serialized_end=1485
+  _globals['_ENGINEEVENT_GOODBYE']._serialized_start=1487
+  _globals['_ENGINEEVENT_GOODBYE']._serialized_end=1585
+  _globals['_ATTACHENGINESRESPONSE']._serialized_start=1596
+  _globals['_ATTACHENGINESRESPONSE']._serialized_end=1664
+  _globals['_ENGINEORDER']._serialized_start=1667
+  _globals['_ENGINEORDER']._serialized_end=1917
+  _globals['_ENGINEORDER_RELEASE']._serialized_start=1866
+  _globals['_ENGINEORDER_RELEASE']._serialized_end=1908
+  _globals['_REPORTFAILEDSTARTREQUEST']._serialized_start=1919
+  _globals['_REPORTFAILEDSTARTREQUEST']._serialized_end=2011
+  _globals['_REPORTFAILEDSTARTRESPONSE']._serialized_start=2013
+  _globals['_REPORTFAILEDSTARTRESPONSE']._serialized_end=2040
+  _globals['_PLAYBATTLESREQUEST']._serialized_start=2043
+  _globals['_PLAYBATTLESREQUEST']._serialized_end=2252
+  _globals['_PLAYBATTLESREQUEST_HELLO']._serialized_start=2174
+  _globals['_PLAYBATTLESREQUEST_HELLO']._serialized_end=2243
+  _globals['_PLAYBATTLESRESPONSE']._serialized_start=2255
+  _globals['_PLAYBATTLESRESPONSE']._serialized_end=2566
+  _globals['_PLAYBATTLESRESPONSE_INCIDENT']._serialized_start=2393
+  _globals['_PLAYBATTLESRESPONSE_INCIDENT']._serialized_end=2566
+  _globals['_PLAYDECISIONSREQUEST']._serialized_start=2569
+  _globals['_PLAYDECISIONSREQUEST']._serialized_end=2699
+  _globals['_PLAYDECISIONSRESPONSE']._serialized_start=2702
+  _globals['_PLAYDECISIONSRESPONSE']._serialized_end=2834
+  _globals['_GATEWAYSERVICE']._serialized_start=2837
+  _globals['_GATEWAYSERVICE']._serialized_end=3332
 # @@protoc_insertion_point(module_scope)

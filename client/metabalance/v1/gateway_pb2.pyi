@@ -278,8 +278,28 @@ class EngineCommand(google.protobuf.message.Message):
 global___EngineCommand = EngineCommand
 
 @typing.final
-class AttachEngineRequest(google.protobuf.message.Message):
+class AttachEnginesRequest(google.protobuf.message.Message):
     """From a host to the gateway."""
+
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    EVENTS_FIELD_NUMBER: builtins.int
+    @property
+    def events(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___EngineEvent]:
+        """In the order in which they happened."""
+
+    def __init__(
+        self,
+        *,
+        events: collections.abc.Iterable[global___EngineEvent] | None = ...,
+    ) -> None: ...
+    def ClearField(self, field_name: typing.Literal["events", b"events"]) -> None: ...
+
+global___AttachEnginesRequest = AttachEnginesRequest
+
+@typing.final
+class EngineEvent(google.protobuf.message.Message):
+    """News of one engine."""
 
     DESCRIPTOR: google.protobuf.descriptor.Descriptor
 
@@ -378,16 +398,19 @@ class AttachEngineRequest(google.protobuf.message.Message):
     ANSWERS_FIELD_NUMBER: builtins.int
     GOODBYE_FIELD_NUMBER: builtins.int
     STEPS_FIELD_NUMBER: builtins.int
+    ENGINE_FIELD_NUMBER: builtins.int
+    engine: builtins.int
+    """The host's number for the engine. Each hello brings a new one."""
     @property
-    def hello(self) -> global___AttachEngineRequest.Hello:
+    def hello(self) -> global___EngineEvent.Hello:
         """Introduces the engine."""
 
     @property
-    def answers(self) -> global___AttachEngineRequest.Answers:
+    def answers(self) -> global___EngineEvent.Answers:
         """Battles that it finished."""
 
     @property
-    def goodbye(self) -> global___AttachEngineRequest.Goodbye:
+    def goodbye(self) -> global___EngineEvent.Goodbye:
         """It is gone."""
 
     @property
@@ -397,47 +420,99 @@ class AttachEngineRequest(google.protobuf.message.Message):
     def __init__(
         self,
         *,
-        hello: global___AttachEngineRequest.Hello | None = ...,
-        answers: global___AttachEngineRequest.Answers | None = ...,
-        goodbye: global___AttachEngineRequest.Goodbye | None = ...,
+        hello: global___EngineEvent.Hello | None = ...,
+        answers: global___EngineEvent.Answers | None = ...,
+        goodbye: global___EngineEvent.Goodbye | None = ...,
         steps: global___PackedSteps | None = ...,
+        engine: builtins.int = ...,
     ) -> None: ...
     def HasField(self, field_name: typing.Literal["answers", b"answers", "event", b"event", "goodbye", b"goodbye", "hello", b"hello", "steps", b"steps"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["answers", b"answers", "event", b"event", "goodbye", b"goodbye", "hello", b"hello", "steps", b"steps"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["answers", b"answers", "engine", b"engine", "event", b"event", "goodbye", b"goodbye", "hello", b"hello", "steps", b"steps"]) -> None: ...
     def WhichOneof(self, oneof_group: typing.Literal["event", b"event"]) -> typing.Literal["hello", "answers", "goodbye", "steps"] | None: ...
 
-global___AttachEngineRequest = AttachEngineRequest
+global___EngineEvent = EngineEvent
 
 @typing.final
-class AttachEngineResponse(google.protobuf.message.Message):
-    """From the gateway to a host. The first is empty, and means that the engine is accepted."""
+class AttachEnginesResponse(google.protobuf.message.Message):
+    """From the gateway to a host."""
 
     DESCRIPTOR: google.protobuf.descriptor.Descriptor
 
+    ORDERS_FIELD_NUMBER: builtins.int
+    @property
+    def orders(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___EngineOrder]:
+        """To be carried out in order."""
+
+    def __init__(
+        self,
+        *,
+        orders: collections.abc.Iterable[global___EngineOrder] | None = ...,
+    ) -> None: ...
+    def ClearField(self, field_name: typing.Literal["orders", b"orders"]) -> None: ...
+
+global___AttachEnginesResponse = AttachEnginesResponse
+
+@typing.final
+class EngineOrder(google.protobuf.message.Message):
+    """What one engine is to do. Its first has no order, and means that it is accepted."""
+
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    @typing.final
+    class Release(google.protobuf.message.Message):
+        """The gateway has no more to do with the engine."""
+
+        DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+        REASON_FIELD_NUMBER: builtins.int
+        REFUSED_FIELD_NUMBER: builtins.int
+        reason: builtins.str
+        """Why."""
+        refused: builtins.bool
+        """Whether its hello is at fault, as when another manifest is connected under the same name."""
+        def __init__(
+            self,
+            *,
+            reason: builtins.str = ...,
+            refused: builtins.bool = ...,
+        ) -> None: ...
+        def ClearField(self, field_name: typing.Literal["reason", b"reason", "refused", b"refused"]) -> None: ...
+
     BATTLES_FIELD_NUMBER: builtins.int
-    ONE_PER_LINE_FIELD_NUMBER: builtins.int
     MOVES_FIELD_NUMBER: builtins.int
+    RELEASE_FIELD_NUMBER: builtins.int
+    ONE_PER_LINE_FIELD_NUMBER: builtins.int
+    ENGINE_FIELD_NUMBER: builtins.int
     one_per_line: builtins.bool
     """Put each battle on a line of its own, so that a failure points at one battle."""
+    engine: builtins.int
+    """The host's number for the engine."""
     @property
     def battles(self) -> global___PackedBattles:
-        """Battles to play."""
+        """Whole battles to play."""
 
     @property
     def moves(self) -> global___Moves:
-        """Orders for open battles, in place of battles to play."""
+        """Orders for battles that are played decision by decision."""
+
+    @property
+    def release(self) -> global___EngineOrder.Release:
+        """It is detached, or was refused."""
 
     def __init__(
         self,
         *,
         battles: global___PackedBattles | None = ...,
-        one_per_line: builtins.bool = ...,
         moves: global___Moves | None = ...,
+        release: global___EngineOrder.Release | None = ...,
+        one_per_line: builtins.bool = ...,
+        engine: builtins.int = ...,
     ) -> None: ...
-    def HasField(self, field_name: typing.Literal["battles", b"battles", "moves", b"moves"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["battles", b"battles", "moves", b"moves", "one_per_line", b"one_per_line"]) -> None: ...
+    def HasField(self, field_name: typing.Literal["battles", b"battles", "moves", b"moves", "order", b"order", "release", b"release"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["battles", b"battles", "engine", b"engine", "moves", b"moves", "one_per_line", b"one_per_line", "order", b"order", "release", b"release"]) -> None: ...
+    def WhichOneof(self, oneof_group: typing.Literal["order", b"order"]) -> typing.Literal["battles", "moves", "release"] | None: ...
 
-global___AttachEngineResponse = AttachEngineResponse
+global___EngineOrder = EngineOrder
 
 @typing.final
 class ReportFailedStartRequest(google.protobuf.message.Message):

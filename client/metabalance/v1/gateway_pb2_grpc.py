@@ -28,8 +28,8 @@ if _version_not_supported:
 class GatewayServiceStub(object):
     """Carries battles from jobs to studios' engines. Tooling needs only ListBuilds.
 
-    Whole battles are numbered from 0 in the order they are sent. Those that are played decision by decision
-    carry the sender's numbers.
+    Whole battles are numbered from 0 in the order that a job sends them, or an engine is sent them. Those
+    that are played decision by decision carry the sender's numbers.
     """
 
     def __init__(self, channel):
@@ -43,10 +43,10 @@ class GatewayServiceStub(object):
                 request_serializer=metabalance_dot_v1_dot_gateway__pb2.ListBuildsRequest.SerializeToString,
                 response_deserializer=metabalance_dot_v1_dot_gateway__pb2.ListBuildsResponse.FromString,
                 _registered_method=True)
-        self.AttachEngine = channel.stream_stream(
-                '/metabalance.v1.GatewayService/AttachEngine',
-                request_serializer=metabalance_dot_v1_dot_gateway__pb2.AttachEngineRequest.SerializeToString,
-                response_deserializer=metabalance_dot_v1_dot_gateway__pb2.AttachEngineResponse.FromString,
+        self.AttachEngines = channel.stream_stream(
+                '/metabalance.v1.GatewayService/AttachEngines',
+                request_serializer=metabalance_dot_v1_dot_gateway__pb2.AttachEnginesRequest.SerializeToString,
+                response_deserializer=metabalance_dot_v1_dot_gateway__pb2.AttachEnginesResponse.FromString,
                 _registered_method=True)
         self.ReportFailedStart = channel.unary_unary(
                 '/metabalance.v1.GatewayService/ReportFailedStart',
@@ -68,8 +68,8 @@ class GatewayServiceStub(object):
 class GatewayServiceServicer(object):
     """Carries battles from jobs to studios' engines. Tooling needs only ListBuilds.
 
-    Whole battles are numbered from 0 in the order they are sent. Those that are played decision by decision
-    carry the sender's numbers.
+    Whole battles are numbered from 0 in the order that a job sends them, or an engine is sent them. Those
+    that are played decision by decision carry the sender's numbers.
     """
 
     def ListBuilds(self, request, context):
@@ -79,9 +79,8 @@ class GatewayServiceServicer(object):
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
-    def AttachEngine(self, request_iterator, context):
-        """A host offers one engine, for as long as that engine lives. A manifest that differs from the one
-        connected under the same name gets ALREADY_EXISTS, with the difference.
+    def AttachEngines(self, request_iterator, context):
+        """A host offers its engines. They share the stream, so that one message carries the steps of many.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -118,10 +117,10 @@ def add_GatewayServiceServicer_to_server(servicer, server):
                     request_deserializer=metabalance_dot_v1_dot_gateway__pb2.ListBuildsRequest.FromString,
                     response_serializer=metabalance_dot_v1_dot_gateway__pb2.ListBuildsResponse.SerializeToString,
             ),
-            'AttachEngine': grpc.stream_stream_rpc_method_handler(
-                    servicer.AttachEngine,
-                    request_deserializer=metabalance_dot_v1_dot_gateway__pb2.AttachEngineRequest.FromString,
-                    response_serializer=metabalance_dot_v1_dot_gateway__pb2.AttachEngineResponse.SerializeToString,
+            'AttachEngines': grpc.stream_stream_rpc_method_handler(
+                    servicer.AttachEngines,
+                    request_deserializer=metabalance_dot_v1_dot_gateway__pb2.AttachEnginesRequest.FromString,
+                    response_serializer=metabalance_dot_v1_dot_gateway__pb2.AttachEnginesResponse.SerializeToString,
             ),
             'ReportFailedStart': grpc.unary_unary_rpc_method_handler(
                     servicer.ReportFailedStart,
@@ -149,8 +148,8 @@ def add_GatewayServiceServicer_to_server(servicer, server):
 class GatewayService(object):
     """Carries battles from jobs to studios' engines. Tooling needs only ListBuilds.
 
-    Whole battles are numbered from 0 in the order they are sent. Those that are played decision by decision
-    carry the sender's numbers.
+    Whole battles are numbered from 0 in the order that a job sends them, or an engine is sent them. Those
+    that are played decision by decision carry the sender's numbers.
     """
 
     @staticmethod
@@ -181,7 +180,7 @@ class GatewayService(object):
             _registered_method=True)
 
     @staticmethod
-    def AttachEngine(request_iterator,
+    def AttachEngines(request_iterator,
             target,
             options=(),
             channel_credentials=None,
@@ -194,9 +193,9 @@ class GatewayService(object):
         return grpc.experimental.stream_stream(
             request_iterator,
             target,
-            '/metabalance.v1.GatewayService/AttachEngine',
-            metabalance_dot_v1_dot_gateway__pb2.AttachEngineRequest.SerializeToString,
-            metabalance_dot_v1_dot_gateway__pb2.AttachEngineResponse.FromString,
+            '/metabalance.v1.GatewayService/AttachEngines',
+            metabalance_dot_v1_dot_gateway__pb2.AttachEnginesRequest.SerializeToString,
+            metabalance_dot_v1_dot_gateway__pb2.AttachEnginesResponse.FromString,
             options,
             channel_credentials,
             insecure,

@@ -20,8 +20,8 @@ class _ServicerContext(grpc.ServicerContext, grpc.aio.ServicerContext):  # type:
 class GatewayServiceStub:
     """Carries battles from jobs to studios' engines. Tooling needs only ListBuilds.
 
-    Whole battles are numbered from 0 in the order they are sent. Those that are played decision by decision
-    carry the sender's numbers.
+    Whole battles are numbered from 0 in the order that a job sends them, or an engine is sent them. Those
+    that are played decision by decision carry the sender's numbers.
     """
 
     def __init__(self, channel: typing.Union[grpc.Channel, grpc.aio.Channel]) -> None: ...
@@ -31,13 +31,11 @@ class GatewayServiceStub:
     ]
     """Lists the builds that are connected or awaited, with their engines."""
 
-    AttachEngine: grpc.StreamStreamMultiCallable[
-        metabalance.v1.gateway_pb2.AttachEngineRequest,
-        metabalance.v1.gateway_pb2.AttachEngineResponse,
+    AttachEngines: grpc.StreamStreamMultiCallable[
+        metabalance.v1.gateway_pb2.AttachEnginesRequest,
+        metabalance.v1.gateway_pb2.AttachEnginesResponse,
     ]
-    """A host offers one engine, for as long as that engine lives. A manifest that differs from the one
-    connected under the same name gets ALREADY_EXISTS, with the difference.
-    """
+    """A host offers its engines. They share the stream, so that one message carries the steps of many."""
 
     ReportFailedStart: grpc.UnaryUnaryMultiCallable[
         metabalance.v1.gateway_pb2.ReportFailedStartRequest,
@@ -64,8 +62,8 @@ class GatewayServiceStub:
 class GatewayServiceAsyncStub:
     """Carries battles from jobs to studios' engines. Tooling needs only ListBuilds.
 
-    Whole battles are numbered from 0 in the order they are sent. Those that are played decision by decision
-    carry the sender's numbers.
+    Whole battles are numbered from 0 in the order that a job sends them, or an engine is sent them. Those
+    that are played decision by decision carry the sender's numbers.
     """
 
     ListBuilds: grpc.aio.UnaryUnaryMultiCallable[
@@ -74,13 +72,11 @@ class GatewayServiceAsyncStub:
     ]
     """Lists the builds that are connected or awaited, with their engines."""
 
-    AttachEngine: grpc.aio.StreamStreamMultiCallable[
-        metabalance.v1.gateway_pb2.AttachEngineRequest,
-        metabalance.v1.gateway_pb2.AttachEngineResponse,
+    AttachEngines: grpc.aio.StreamStreamMultiCallable[
+        metabalance.v1.gateway_pb2.AttachEnginesRequest,
+        metabalance.v1.gateway_pb2.AttachEnginesResponse,
     ]
-    """A host offers one engine, for as long as that engine lives. A manifest that differs from the one
-    connected under the same name gets ALREADY_EXISTS, with the difference.
-    """
+    """A host offers its engines. They share the stream, so that one message carries the steps of many."""
 
     ReportFailedStart: grpc.aio.UnaryUnaryMultiCallable[
         metabalance.v1.gateway_pb2.ReportFailedStartRequest,
@@ -107,8 +103,8 @@ class GatewayServiceAsyncStub:
 class GatewayServiceServicer(metaclass=abc.ABCMeta):
     """Carries battles from jobs to studios' engines. Tooling needs only ListBuilds.
 
-    Whole battles are numbered from 0 in the order they are sent. Those that are played decision by decision
-    carry the sender's numbers.
+    Whole battles are numbered from 0 in the order that a job sends them, or an engine is sent them. Those
+    that are played decision by decision carry the sender's numbers.
     """
 
     @abc.abstractmethod
@@ -120,14 +116,12 @@ class GatewayServiceServicer(metaclass=abc.ABCMeta):
         """Lists the builds that are connected or awaited, with their engines."""
 
     @abc.abstractmethod
-    def AttachEngine(
+    def AttachEngines(
         self,
-        request_iterator: _MaybeAsyncIterator[metabalance.v1.gateway_pb2.AttachEngineRequest],
+        request_iterator: _MaybeAsyncIterator[metabalance.v1.gateway_pb2.AttachEnginesRequest],
         context: _ServicerContext,
-    ) -> typing.Union[collections.abc.Iterator[metabalance.v1.gateway_pb2.AttachEngineResponse], collections.abc.AsyncIterator[metabalance.v1.gateway_pb2.AttachEngineResponse]]:
-        """A host offers one engine, for as long as that engine lives. A manifest that differs from the one
-        connected under the same name gets ALREADY_EXISTS, with the difference.
-        """
+    ) -> typing.Union[collections.abc.Iterator[metabalance.v1.gateway_pb2.AttachEnginesResponse], collections.abc.AsyncIterator[metabalance.v1.gateway_pb2.AttachEnginesResponse]]:
+        """A host offers its engines. They share the stream, so that one message carries the steps of many."""
 
     @abc.abstractmethod
     def ReportFailedStart(

@@ -124,5 +124,6 @@ class Host:
         for task in tasks:
             task.cancel()
         await asyncio.gather(*tasks, return_exceptions=True)
+        self._uplink.close()
         for finished in done:
             finished.result()

@@ -1,65 +1,126 @@
-"""One engine's stream to the gateway."""
+"""A host's stream to the gateway, and each engine's share of it."""
 
 import asyncio
+import itertools
 import threading
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from queue import SimpleQueue
+from typing import TypeVar
 
 import grpc
 
-from metabalance.v1.gateway_pb2 import AttachEngineRequest, AttachEngineResponse
+from metabalance.v1.gateway_pb2 import AttachEnginesRequest, EngineEvent, EngineOrder
 from metabalance.v1.gateway_pb2_grpc import GatewayServiceStub
 
 _GOODBYE_SECONDS = 2.0
+_BUNDLE_BYTES = 2**20
+
+_Message = TypeVar("_Message", EngineEvent, EngineOrder)
 
 
-class LinkLostError(Exception):
-    def __init__(self, code: grpc.StatusCode, details: str) -> None:
-        super().__init__(details)
-        self.code = code
+def bundles(messages: Iterable[_Message]) -> Iterator[list[_Message]]:
+    """Groups messages, since gRPC's cost for each is far above that of a step."""
+    bundle: list[_Message] = []
+    size = 0
+    for message in messages:
+        bundle.append(message)
+        size += message.ByteSize()
+        if size >= _BUNDLE_BYTES:
+            yield bundle
+            bundle, size = [], 0
+    if bundle:
+        yield bundle
 
 
-class Link:
+class Trunk:
     """A blocking gRPC stream as asyncio sees it.
 
     grpc.aio would do this directly, but it shares one poller among a process's event loops, and the CLI
     runs a server on another loop beside the host.
     """
 
-    def __init__(self, stub: GatewayServiceStub, hello: AttachEngineRequest.Hello) -> None:
-        self._outbox: SimpleQueue[AttachEngineRequest | None] = SimpleQueue()
-        self._inbox: asyncio.Queue[AttachEngineResponse | LinkLostError] = asyncio.Queue()
-        self._ended = asyncio.Event()
+    def __init__(self, stub: GatewayServiceStub) -> None:
+        self.links: dict[int, Link] = {}
+        self.outbox: SimpleQueue[EngineEvent | None] = SimpleQueue()
+        self.was_answered = False
+        self.is_closed = False
+        self._numbers = itertools.count()
         self._loop = asyncio.get_running_loop()
-        self.send(AttachEngineRequest(hello=hello))
-        self._call = stub.AttachEngine(iter(self._outbox.get, None), wait_for_ready=True)
+        self._call = stub.AttachEngines(self._requests(), wait_for_ready=True)
         threading.Thread(target=self._read, name="gateway-link", daemon=True).start()
 
-    def send(self, request: AttachEngineRequest) -> None:
-        self._outbox.put(request)
+    def link(self, hello: EngineEvent.Hello) -> "Link":
+        number = next(self._numbers)
+        link = self.links[number] = Link(self, number)
+        link.send(EngineEvent(hello=hello))
+        return link
 
-    async def receive(self) -> AttachEngineResponse:
-        response = await self._inbox.get()
-        if isinstance(response, LinkLostError):
-            raise response
-        return response
-
-    async def say_goodbye(self, goodbye: AttachEngineRequest.Goodbye) -> None:
-        self.send(AttachEngineRequest(goodbye=goodbye))
-        with suppress(TimeoutError):
-            async with asyncio.timeout(_GOODBYE_SECONDS):
-                await self._ended.wait()
-
-    def close(self) -> None:
-        self._outbox.put(None)
+    def close(self, reason: str) -> None:
+        self.is_closed = True
+        self.outbox.put(None)
         self._call.cancel()
+        while self.links:
+            self.links.popitem()[1].deliver(EngineOrder(release=EngineOrder.Release(reason=reason)))
+
+    def _requests(self) -> Iterator[AttachEnginesRequest]:
+        for first in iter(self.outbox.get, None):
+            events = [first, *(self.outbox.get() for _ in range(self.outbox.qsize()))]
+            if any(event is None for event in events):
+                return
+            for bundle in bundles(filter(None, events)):
+                yield AttachEnginesRequest(events=bundle)
 
     def _read(self) -> None:
         # The loop may have closed by the time that a cancelled call returns.
         with suppress(RuntimeError):
             with suppress(grpc.RpcError):
                 for response in self._call:
-                    self._loop.call_soon_threadsafe(self._inbox.put_nowait, response)
-            lost = LinkLostError(self._call.code(), self._call.details() or "the server ended the stream")
-            self._loop.call_soon_threadsafe(self._inbox.put_nowait, lost)
-            self._loop.call_soon_threadsafe(self._ended.set)
+                    self._loop.call_soon_threadsafe(self._deliver, response.orders)
+            self._loop.call_soon_threadsafe(self.close, self._call.details() or "the server ended the stream")
+
+    def _deliver(self, orders: Sequence[EngineOrder]) -> None:
+        self.was_answered = True
+        for order in orders:
+            if link := self.links.get(order.engine):
+                link.deliver(order)
+
+
+class LinkLostError(Exception):
+    def __init__(self, release: EngineOrder.Release) -> None:
+        super().__init__(release.reason)
+        self.refused = release.refused
+
+
+class Link:
+    def __init__(self, trunk: Trunk, number: int) -> None:
+        self._trunk = trunk
+        self._number = number
+        self._inbox: asyncio.Queue[EngineOrder] = asyncio.Queue()
+        self._released = asyncio.Event()
+
+    def send(self, event: EngineEvent) -> None:
+        event.engine = self._number
+        self._trunk.outbox.put(event)
+
+    def deliver(self, order: EngineOrder) -> None:
+        self._inbox.put_nowait(order)
+        if order.HasField("release"):
+            self._released.set()
+
+    async def receive(self) -> EngineOrder:
+        order = await self._inbox.get()
+        if order.HasField("release"):
+            raise LinkLostError(order.release)
+        return order
+
+    async def say_goodbye(self, goodbye: EngineEvent.Goodbye) -> None:
+        self.send(EngineEvent(goodbye=goodbye))
+        with suppress(TimeoutError):
+            async with asyncio.timeout(_GOODBYE_SECONDS):
+                await self._released.wait()
+
+    def close(self) -> None:
+        self._trunk.links.pop(self._number, None)
+        if not self._released.is_set():
+            self.send(EngineEvent(goodbye=EngineEvent.Goodbye()))

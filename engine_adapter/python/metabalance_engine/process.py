@@ -2,21 +2,24 @@
 
 import asyncio
 import shlex
+import subprocess
 import sys
-from collections.abc import AsyncIterator
+import threading
+from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager, suppress
-from typing import cast
 
 from metabalance.v1.failure_pb2 import FAILURE_KIND_START, EngineFailure
 from metabalance_engine.engine import Engine, start_timeout
 from metabalance_engine.errors import EngineError
 
 if sys.platform == "win32":
+    # Its pipes are of the overlapped kind, which alone asyncio can use.
+    from asyncio.windows_utils import Popen
+
     from metabalance_engine.process_tree_windows import CREATION_FLAGS, ProcessTree
 else:
     from metabalance_engine.process_tree_posix import ProcessTree
 
-_STDIN, _STDOUT = 0, 1
 _EXIT_SECONDS = 1.0
 
 
@@ -25,62 +28,57 @@ async def run_engine(
     command: str, battle_timeout: float, start_seconds: float | None = None
 ) -> AsyncIterator[Engine]:
     """Starts the command and reads its manifest. On leaving, ends it and every process that it started."""
-    pipes = _Pipes(battle_timeout)
-    spawning = asyncio.create_task(_spawn(command, pipes))
+    child = _Child(battle_timeout)
+    starting = asyncio.create_task(child.start(command))
     try:
-        # A cancelled spawn would end the engine but not what it had started.
-        await asyncio.shield(spawning)
-        await pipes.engine.wait_for_manifest(start_seconds or start_timeout(battle_timeout))
-        yield pipes.engine
+        # A thread cannot be cancelled, so what it starts must be waited for and then ended.
+        await asyncio.shield(starting)
+        await child.engine.wait_for_manifest(start_seconds or start_timeout(battle_timeout))
+        yield child.engine
     finally:
         with suppress(EngineError):
-            await spawning
-        await pipes.stop()
+            await starting
+            await child.stop()
 
 
-async def _spawn(command: str, pipes: "_Pipes") -> None:
-    loop = asyncio.get_running_loop()
+def _spawn(command: str) -> tuple[subprocess.Popen[bytes], ProcessTree]:
+    """Blocks for as long as the system takes to load the program, which asyncio's own call would do too."""
+    pipe = subprocess.PIPE
     try:
         if sys.platform == "win32":
             # Windows programs split their own command lines, and only the shell runs .bat and .cmd files.
-            await loop.subprocess_shell(lambda: pipes, command, creationflags=CREATION_FLAGS)
+            process = Popen(
+                command, stdin=pipe, stdout=pipe, stderr=pipe, shell=True, creationflags=CREATION_FLAGS
+            )
         elif arguments := shlex.split(command):
-            await loop.subprocess_exec(lambda: pipes, *arguments, start_new_session=True)
+            process = subprocess.Popen(
+                arguments, stdin=pipe, stdout=pipe, stderr=pipe, start_new_session=True
+            )
         else:
             raise ValueError("it is empty")
     except (OSError, ValueError) as problem:
         message = f"The engine command {command!r} cannot be run: {problem}"
         raise EngineError(EngineFailure(kind=FAILURE_KIND_START, message=message)) from None
+    return process, ProcessTree(process.pid)
 
 
-class _Pipes(asyncio.SubprocessProtocol):
+class _Child:
     def __init__(self, battle_timeout: float) -> None:
         self.engine = Engine(self._write, battle_timeout)
-        self._tree: ProcessTree | None = None
+        self._loop = asyncio.get_running_loop()
         self._exited = asyncio.Event()
+        self._readers = [_Reader(self.engine.output_received), _Reader(self.engine.log_received)]
 
-    def connection_made(self, transport: asyncio.BaseTransport) -> None:
-        self._process = cast(asyncio.SubprocessTransport, transport)
-        self._stdin = cast(asyncio.WriteTransport, self._process.get_pipe_transport(_STDIN))
-        self._tree = ProcessTree(self._process.get_pid())
-
-    def pipe_data_received(self, fd: int, data: bytes) -> None:
-        if fd == _STDOUT:
-            self.engine.output_received(data)
-        else:
-            self.engine.log_received(data)
-
-    def process_exited(self) -> None:
-        self._exited.set()
-        # Its last words are complete once the pipes close, but a process that it started may hold them open.
-        asyncio.get_running_loop().call_later(_EXIT_SECONDS / 4, self.connection_lost, None)
-
-    def connection_lost(self, exc: Exception | None) -> None:
-        self.engine.ended(self._process.get_returncode())
+    async def start(self, command: str) -> None:
+        self._process, self._tree = await asyncio.to_thread(_spawn, command)
+        self._stdin, _ = await self._loop.connect_write_pipe(asyncio.Protocol, self._process.stdin)
+        output, log = self._readers
+        await self._loop.connect_read_pipe(lambda: output, self._process.stdout)
+        await self._loop.connect_read_pipe(lambda: log, self._process.stderr)
+        threading.Thread(target=self._wait, name="engine-exit", daemon=True).start()
+        self._reporter = asyncio.create_task(self._report_exit())
 
     async def stop(self) -> None:
-        if self._tree is None:
-            return
         try:
             if self.engine.manifest.game and not self.engine.owed:
                 self._tree.remember_descendants()
@@ -91,7 +89,22 @@ class _Pipes(asyncio.SubprocessProtocol):
             try:
                 await self._wait_for_exit()
             finally:
-                self._process.close()
+                self._reporter.cancel()
+                self._stdin.close()
+                for reader in self._readers:
+                    reader.transport.close()
+
+    def _wait(self) -> None:
+        self._process.wait()
+        # The loop may have closed by now.
+        with suppress(RuntimeError):
+            self._loop.call_soon_threadsafe(self._exited.set)
+
+    async def _report_exit(self) -> None:
+        await self._exited.wait()
+        # Its last words are complete once the pipes close, but a process that it started may hold them open.
+        await asyncio.wait([reader.closed for reader in self._readers], timeout=_EXIT_SECONDS / 4)
+        self.engine.ended(self._process.returncode)
 
     async def _wait_for_exit(self) -> None:
         with suppress(TimeoutError):
@@ -101,3 +114,18 @@ class _Pipes(asyncio.SubprocessProtocol):
     def _write(self, line: bytes) -> None:
         if not self._stdin.is_closing():
             self._stdin.write(line)
+
+
+class _Reader(asyncio.Protocol):
+    def __init__(self, receive: Callable[[bytes], None]) -> None:
+        self.closed: asyncio.Future[None] = asyncio.get_running_loop().create_future()
+        self._receive = receive
+
+    def connection_made(self, transport: asyncio.BaseTransport) -> None:
+        self.transport = transport
+
+    def data_received(self, data: bytes) -> None:
+        self._receive(data)
+
+    def connection_lost(self, exc: Exception | None) -> None:
+        self.closed.set_result(None)

@@ -8,10 +8,14 @@ import os
 import signal
 import subprocess
 import sys
+import threading
 from contextlib import suppress
 from functools import cache
 
 import psutil
+
+# Engines start on several threads, and there must be just one reaper.
+_reaper_lock = threading.Lock()
 
 
 class ProcessTree:
@@ -61,7 +65,7 @@ def _reaper_pipe() -> int:
 
 def _tell_reaper(group: int) -> None:
     """A group's id adds it, and minus its id takes it back."""
-    with suppress(BrokenPipeError):
+    with _reaper_lock, suppress(BrokenPipeError):
         os.write(_reaper_pipe(), b"%d\n" % group)
 
 

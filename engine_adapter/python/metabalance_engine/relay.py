@@ -9,7 +9,7 @@ from collections.abc import Iterator
 
 from metabalance.steps import DECIDING, StepLayout
 from metabalance.v1.failure_pb2 import EngineFailure
-from metabalance.v1.gateway_pb2 import AttachEngineRequest, Moves, PackedBattles, PackedOutcomes, PackedSteps
+from metabalance.v1.gateway_pb2 import EngineEvent, Moves, PackedBattles, PackedOutcomes, PackedSteps
 from metabalance_engine.engine import Engine
 from metabalance_engine.lines import Action
 from metabalance_engine.link import Link
@@ -50,7 +50,7 @@ class Relay:
         self._open.flush()
         suspects = self._engine.suspects()
         await self._link.say_goodbye(
-            AttachEngineRequest.Goodbye(
+            EngineEvent.Goodbye(
                 failure=failure,
                 suspects=[self._number_of_id[each] for each in suspects if each in self._number_of_id],
                 open_suspects=[
@@ -92,10 +92,8 @@ class Relay:
         if not answered:
             return
         outcomes = PackedOutcomes(numbers=self._numbers.tobytes(), figures=self._figures.tobytes())
-        answers = AttachEngineRequest.Answers(
-            outcomes=outcomes, busy_seconds=self._engine.take_busy_seconds()
-        )
-        self._link.send(AttachEngineRequest(answers=answers))
+        answers = EngineEvent.Answers(outcomes=outcomes, busy_seconds=self._engine.take_busy_seconds())
+        self._link.send(EngineEvent(answers=answers))
         del self._numbers[:], self._figures[:]
         self._flushed_at = time.monotonic()
         while answered > 0:
@@ -142,7 +140,7 @@ class _OpenBattles:
     def flush(self) -> None:
         if self._numbers:
             steps = PackedSteps(numbers=self._numbers, records=b"".join(self._records))
-            self._link.send(AttachEngineRequest(steps=steps))
+            self._link.send(EngineEvent(steps=steps))
             del self._numbers[:], self._records[:]
 
     def _take_step(self, battle: float, record: bytes) -> None:

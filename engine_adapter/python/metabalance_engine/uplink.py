@@ -10,17 +10,16 @@ import structlog
 
 from metabalance.manifest import build_name
 from metabalance.v1.failure_pb2 import FAILURE_KIND_START, EngineFailure
-from metabalance.v1.gateway_pb2 import AttachEngineRequest, EngineCommand, ReportFailedStartRequest
+from metabalance.v1.gateway_pb2 import EngineCommand, EngineEvent, ReportFailedStartRequest
 from metabalance.v1.gateway_pb2_grpc import GatewayServiceStub
 from metabalance_engine.engine import Engine
 from metabalance_engine.errors import BadManifestError, EngineError
-from metabalance_engine.link import Link, LinkLostError
+from metabalance_engine.link import LinkLostError, Trunk
 from metabalance_engine.relay import Relay
 
 _ANSWER_SECONDS = 15.0
 _FIRST_RETRY_SECONDS = 0.05
 _LONGEST_RETRY_SECONDS = 2.0
-_REFUSALS = (grpc.StatusCode.ALREADY_EXISTS, grpc.StatusCode.INVALID_ARGUMENT)
 
 log = structlog.get_logger()
 
@@ -33,10 +32,11 @@ class Uplink:
         self._server = server
         self._stub = GatewayServiceStub(channel)
         self._on_accepted = on_accepted
+        self._trunk: Trunk | None = None
 
     async def serve(self, engine: Engine, name: str, command: EngineCommand, restarted: bool) -> None:
         """Ends only by raising EngineError: the engine failed, or the gateway refused its manifest."""
-        hello = AttachEngineRequest.Hello(
+        hello = EngineEvent.Hello(
             manifest=engine.manifest,
             name=name,
             command=command,
@@ -46,7 +46,10 @@ class Uplink:
         counter = itertools.count()
         pause = _FIRST_RETRY_SECONDS
         while True:
-            with closing(Link(self._stub, hello)) as link:
+            if self._trunk is None or self._trunk.is_closed:
+                self._trunk = Trunk(self._stub)
+            trunk = self._trunk
+            with closing(trunk.link(hello)) as link:
                 try:
                     async with asyncio.timeout(_ANSWER_SECONDS):
                         await link.receive()
@@ -55,9 +58,13 @@ class Uplink:
                     hello.restarted, pause = False, _FIRST_RETRY_SECONDS
                     await _relay(Relay(engine, link, counter))
                 except TimeoutError:
-                    self._cannot_reach(f"it gave no answer in {_ANSWER_SECONDS:g} s")
+                    reason = f"it gave no answer in {_ANSWER_SECONDS:g} s"
+                    self._cannot_reach(reason)
+                    # Otherwise hellos would pile up for as long as the server is away.
+                    if not trunk.was_answered:
+                        trunk.close(reason)
                 except LinkLostError as lost:
-                    if lost.code in _REFUSALS:
+                    if lost.refused:
                         refusal = EngineFailure(kind=FAILURE_KIND_START, message=str(lost))
                         raise BadManifestError(refusal) from None
                     self._cannot_reach(str(lost))
@@ -65,6 +72,10 @@ class Uplink:
             await engine.discard_battles()
             await asyncio.sleep(pause)
             pause = min(2 * pause, _LONGEST_RETRY_SECONDS)
+
+    def close(self) -> None:
+        if self._trunk:
+            self._trunk.close("the host is stopping")
 
     async def report_failed_start(self, build_id: str, failure: EngineFailure) -> None:
         request = ReportFailedStartRequest(build_id=build_id, failure=failure)

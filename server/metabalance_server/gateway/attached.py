@@ -1,12 +1,12 @@
 """What the gateway knows of one engine: what it holds and owes, and how fast it is."""
 
-import asyncio
 import time
+from collections.abc import Callable
 from dataclasses import dataclass, field
 
 import numpy as np
 
-from metabalance.v1.gateway_pb2 import AttachEngineRequest, AttachEngineResponse, Moves
+from metabalance.v1.gateway_pb2 import EngineEvent, EngineOrder, Moves
 from metabalance_server.gateway.backlog import Backlog, Suspect
 from metabalance_server.gateway.batch import Batch
 from metabalance_server.gateway.session import OpenBattle
@@ -34,7 +34,8 @@ class Assignment:
 
 
 class AttachedEngine:
-    def __init__(self, hello: AttachEngineRequest.Hello) -> None:
+    def __init__(self, hello: EngineEvent.Hello, send: Callable[[EngineOrder], None]) -> None:
+        self.send = send
         self.name = hello.name
         self.command = hello.command
         self.battle_timeout = hello.battle_timeout_seconds
@@ -48,9 +49,7 @@ class AttachedEngine:
         self.speed = 0.0
         """Battles a second. Zero: not measured yet."""
         self.silent_since = time.monotonic()
-        self.outbox: asyncio.Queue[AttachEngineResponse | None] = asyncio.Queue()
-        """None ends the stream."""
-        self._capacity = hello.manifest.decisions.concurrent_battles or 1
+        self.capacity = hello.manifest.decisions.concurrent_battles or 1
         self._sent = 0
         self._recent_battles = 0.0
         self._recent_seconds = 0.0
@@ -65,7 +64,7 @@ class AttachedEngine:
 
     @property
     def free_places(self) -> int:
-        return self._capacity - len(self.open)
+        return max(0, self.capacity - len(self.open))
 
     @property
     def has_room(self) -> bool:
@@ -87,13 +86,13 @@ class AttachedEngine:
             self.silent_since = time.monotonic()
         self.assignments.append(Assignment(backlog, batch, self._sent, np.ones(len(batch), bool), replayed))
         self._sent += len(batch)
-        self.outbox.put_nowait(AttachEngineResponse(battles=batch.pack(), one_per_line=one_per_line))
+        self.send(EngineOrder(battles=batch.pack(), one_per_line=one_per_line))
 
     def move(self, moves: Moves, one_per_line: bool) -> None:
         if not self.owes:
             self.silent_since = time.monotonic()
         self.steps_owed += len(moves.acting) + len(moves.starting)
-        self.outbox.put_nowait(AttachEngineResponse(moves=moves, one_per_line=one_per_line))
+        self.send(EngineOrder(moves=moves, one_per_line=one_per_line))
 
     def settle(self, numbers: Ints, figures: Floats, busy_seconds: float) -> None:
         """Hands answers to their jobs. Raises ValueError, and hands over none, unless each is owed."""

@@ -13,9 +13,10 @@ from metabalance.v1 import failure_pb2
 from metabalance.v1.failure_pb2 import EngineFailure
 from metabalance.v1.game_pb2 import Manifest
 from metabalance.v1.gateway_pb2 import (
-    AttachEngineRequest,
     ConnectedBuild,
     ConnectedEngine,
+    EngineEvent,
+    EngineOrder,
     Moves,
     PackedSteps,
     PlayBattlesResponse,
@@ -58,18 +59,17 @@ class Build:
         restarting = self._restart_expected and time.monotonic() - self._last_seen < self._engine_wait_seconds
         return bool(self.dispatcher.engines) or restarting
 
-    def attach(self, hello: AttachEngineRequest.Hello) -> AttachedEngine:
-        if hello.restarted:
+    def attach(self, engine: AttachedEngine, restarted: bool) -> None:
+        if restarted:
             self._metrics.restarts.inc()
-        if not (hello.restarted and self.connected_at):
+        if not (restarted and self.connected_at):
             self.connected_at = time.time()
         self._failed_starts = 0
-        engine = AttachedEngine(hello)
         self.dispatcher.engines.append(engine)
+        engine.send(EngineOrder())
         self.dispatcher.feed(engine)
-        return engine
 
-    def answer(self, engine: AttachedEngine, answers: AttachEngineRequest.Answers) -> None:
+    def answer(self, engine: AttachedEngine, answers: EngineEvent.Answers) -> None:
         numbers, figures = unpack_outcomes(answers.outcomes)
         seconds = max(0.0, answers.busy_seconds)
         engine.settle(numbers, figures, seconds)
@@ -86,7 +86,7 @@ class Build:
         if len(engine.open) < held:
             self.dispatcher.feed(engine)
 
-    def detach(self, engine: AttachedEngine, goodbye: AttachEngineRequest.Goodbye) -> None:
+    def detach(self, engine: AttachedEngine, goodbye: EngineEvent.Goodbye) -> None:
         """For an engine whose host says that it is gone."""
         if goodbye.HasField("failure") and (engine.is_busy or engine.command.line):
             self._note_false_start(engine, goodbye.failure)
@@ -198,7 +198,7 @@ class Build:
         open_suspects: Sequence[int] = (),
     ) -> None:
         self.dispatcher.engines.remove(engine)
-        engine.outbox.put_nowait(None)
+        engine.send(EngineOrder(release=EngineOrder.Release(reason=failure.message if failure else "")))
         self._last_seen = time.monotonic()
         self._restart_expected = False
         if failure is None:

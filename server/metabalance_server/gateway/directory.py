@@ -6,7 +6,7 @@ from contextlib import suppress
 
 from metabalance.manifest import build_id, build_name, describe_difference, validate
 from metabalance.v1.game_pb2 import Manifest
-from metabalance.v1.gateway_pb2 import AttachEngineRequest
+from metabalance.v1.gateway_pb2 import EngineEvent
 from metabalance_server.gateway.attached import AttachedEngine
 from metabalance_server.gateway.builds import Build
 from metabalance_server.gateway.errors import BuildConflictError, BuildNotFoundError
@@ -37,7 +37,7 @@ class Directory:
             self._schedule_check()
         return self.builds[key]
 
-    def attach(self, hello: AttachEngineRequest.Hello) -> tuple[Build, AttachedEngine]:
+    def attach(self, engine: AttachedEngine, hello: EngineEvent.Hello) -> Build:
         if not hello.battle_timeout_seconds > 0:
             raise ValueError("battle_timeout_seconds: must be above 0")
         name, key = build_name(hello.manifest), build_id(hello.manifest)
@@ -55,7 +55,8 @@ class Directory:
                     other.note_replacement(hello.manifest)
         build = self.build_of(hello.manifest)
         self._arrival.set()
-        return build, build.attach(hello)
+        build.attach(engine, hello.restarted)
+        return build
 
     async def find(self, name: str, wait_seconds: float) -> Build:
         with suppress(TimeoutError):

@@ -11,30 +11,30 @@ from prometheus_client import CollectorRegistry
 
 from metabalance.v1 import gateway_pb2 as pb
 from metabalance.v1.gateway_pb2_grpc import GatewayServiceServicer, add_GatewayServiceServicer_to_server
-from metabalance_server.gateway.attached import AttachedEngine
 from metabalance_server.gateway.backlog import Backlog
 from metabalance_server.gateway.batch import Batch
 from metabalance_server.gateway.builds import Build
 from metabalance_server.gateway.directory import Directory
-from metabalance_server.gateway.errors import BuildConflictError, EngineFailedError
+from metabalance_server.gateway.errors import EngineFailedError
+from metabalance_server.gateway.hosts import ConnectedHost
 from metabalance_server.gateway.metrics import EngineMetrics
 from metabalance_server.gateway.session import Session
 
 DEFAULT_ENGINE_WAIT_SECONDS = 120.0
 _HELLO_SECONDS = 15.0
+_SHUTTING_DOWN = "the server is shutting down"
 # Answers that come within this time of each other reach their job in one message.
 _REPORT_SECONDS = 0.005
 # Status details travel percent-encoded in a header, and clients refuse more than 8 KiB of headers.
 _DETAILS_BYTES = 2_400
 _STATUS_OF_ERROR = {
     ValueError: grpc.StatusCode.INVALID_ARGUMENT,
-    BuildConflictError: grpc.StatusCode.ALREADY_EXISTS,
     EngineFailedError: grpc.StatusCode.ABORTED,
     ConnectionError: grpc.StatusCode.UNAVAILABLE,
 }
 
 _Context = grpc.aio.ServicerContext[Any, Any]
-_Request = TypeVar("_Request", pb.AttachEngineRequest, pb.PlayBattlesRequest, pb.PlayDecisionsRequest)
+_Request = TypeVar("_Request", pb.PlayBattlesRequest, pb.PlayDecisionsRequest)
 
 
 class Gateway(GatewayServiceServicer):
@@ -46,6 +46,7 @@ class Gateway(GatewayServiceServicer):
         self, registry: CollectorRegistry, engine_wait_seconds: float = DEFAULT_ENGINE_WAIT_SECONDS
     ) -> None:
         self._directory = Directory(EngineMetrics(registry), engine_wait_seconds)
+        self._hosts: set[ConnectedHost] = set()
         self._closed = False
 
     def add_to(self, server: grpc.aio.Server) -> None:
@@ -60,9 +61,9 @@ class Gateway(GatewayServiceServicer):
         self._closed = True
         for build in self._directory.latest_first():
             for job in build.dispatcher.jobs:
-                job.end(ConnectionError("the server is shutting down"))
-            for engine in list(build.dispatcher.engines):
-                build.detach(engine, pb.AttachEngineRequest.Goodbye())
+                job.end(ConnectionError(_SHUTTING_DOWN))
+        for host in self._hosts:
+            host.end(ConnectionError(_SHUTTING_DOWN), on_purpose=True)
 
     async def ListBuilds(self, request: pb.ListBuildsRequest, context: _Context) -> pb.ListBuildsResponse:
         builds = self._directory.latest_first()
@@ -76,16 +77,22 @@ class Gateway(GatewayServiceServicer):
             build.note_failed_start(request.failure)
         return pb.ReportFailedStartResponse()
 
-    async def AttachEngine(self, requests: AsyncIterator[pb.AttachEngineRequest], context: _Context) -> None:  # type: ignore[override]
+    async def AttachEngines(  # type: ignore[override]
+        self, requests: AsyncIterator[pb.AttachEnginesRequest], context: _Context
+    ) -> None:
         async with _errors_as_status(context):
-            build, engine = self._directory.attach((await self._opening(requests)).hello)
-            reader = asyncio.create_task(_read_host(requests, build, engine))
+            if self._closed:
+                raise ConnectionError(_SHUTTING_DOWN)
+            host = ConnectedHost(self._directory)
+            self._hosts.add(host)
+            reader = asyncio.create_task(_read_host(requests, host))
             try:
-                await context.write(pb.AttachEngineResponse())
-                while (response := await engine.outbox.get()) is not None:
-                    await context.write(response)
+                while True:
+                    for response in await host.next_responses():
+                        await context.write(response)
             finally:
-                build.lose(engine, "lost its connection")
+                self._hosts.remove(host)
+                host.end(ConnectionError("the stream has ended"))
                 reader.cancel()
 
     async def PlayBattles(self, requests: AsyncIterator[pb.PlayBattlesRequest], context: _Context) -> None:  # type: ignore[override]
@@ -129,30 +136,19 @@ class Gateway(GatewayServiceServicer):
         except TimeoutError:
             request = None
         if self._closed:
-            raise ConnectionError("the server is shutting down")
+            raise ConnectionError(_SHUTTING_DOWN)
         if request is None or not request.HasField("hello"):
             raise ValueError(f"hello: it must come first, within {_HELLO_SECONDS:g} s")
         return request
 
 
-async def _read_host(
-    requests: AsyncIterator[pb.AttachEngineRequest], build: Build, engine: AttachedEngine
-) -> None:
+async def _read_host(requests: AsyncIterator[pb.AttachEnginesRequest], host: ConnectedHost) -> None:
     try:
         async for request in requests:
-            if engine not in build.dispatcher.engines:
-                return
-            if request.HasField("goodbye"):
-                build.detach(engine, request.goodbye)
-                return
-            if request.HasField("steps"):
-                build.take_steps(engine, request.steps)
-            else:
-                build.answer(engine, request.answers)
-    except ValueError as problem:
-        build.lose(engine, f"sent a bad message ({problem})")
+            for event in request.events:
+                host.take(event)
     finally:
-        build.lose(engine, "lost its connection")
+        host.end(ConnectionError("the stream has ended"))
 
 
 async def _read_job(requests: AsyncIterator[pb.PlayBattlesRequest], build: Build, backlog: Backlog) -> None:
