@@ -9,8 +9,9 @@ import numpy as np
 import pytest
 
 from metabalance.v1 import check_pb2, game_pb2
+from metabalance.v1.source_pb2 import BuildIdentity
 from metabalance_engine.sdk import Battle
-from metabalance_server.check.run import Check
+from metabalance_server.check.run import Build, Check
 from metabalance_server.gateway.games import game_of
 from metabalance_server.workers.meter import CountingSimulator
 from metabalance_solvers.game import Outcomes
@@ -38,7 +39,8 @@ class FaultySimulator:
 
 def rules(status, faults, seed, battles=10_000):
     simulator = FaultySimulator(faults, seed)
-    result = Check(lambda: nullcontext(CountingSimulator(simulator)), battles, seed).run(lambda phase: None)
+    build = Build(BuildIdentity(), lambda: nullcontext(CountingSimulator(simulator)))
+    result = Check(build, battles, seed).run(lambda phase: None)
     assert result.battles <= battles
     return [finding.rule for finding in result.findings if finding.status == status]
 

@@ -64,6 +64,7 @@ class CheckBuildRequest(google.protobuf.message.Message):
     SOURCE_FIELD_NUMBER: builtins.int
     BATTLES_FIELD_NUMBER: builtins.int
     SEED_FIELD_NUMBER: builtins.int
+    OTHERS_FIELD_NUMBER: builtins.int
     request_id: builtins.str
     """Up to 200 characters. Sending the same request under the same id again returns the same job."""
     battles: builtins.int
@@ -74,6 +75,12 @@ class CheckBuildRequest(google.protobuf.message.Message):
     def source(self) -> metabalance.v1.source_pb2.Source:
         """The build to test."""
 
+    @property
+    def others(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[metabalance.v1.source_pb2.Source]:
+        """Up to 15 other builds of the game. Each is played at random, to find features that have drifted from
+        it, and to rank it and `source` by stability. All must have decisions.
+        """
+
     def __init__(
         self,
         *,
@@ -81,9 +88,10 @@ class CheckBuildRequest(google.protobuf.message.Message):
         source: metabalance.v1.source_pb2.Source | None = ...,
         battles: builtins.int | None = ...,
         seed: builtins.int | None = ...,
+        others: collections.abc.Iterable[metabalance.v1.source_pb2.Source] | None = ...,
     ) -> None: ...
     def HasField(self, field_name: typing.Literal["_battles", b"_battles", "_seed", b"_seed", "battles", b"battles", "seed", b"seed", "source", b"source"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["_battles", b"_battles", "_seed", b"_seed", "battles", b"battles", "request_id", b"request_id", "seed", b"seed", "source", b"source"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["_battles", b"_battles", "_seed", b"_seed", "battles", b"battles", "others", b"others", "request_id", b"request_id", "seed", b"seed", "source", b"source"]) -> None: ...
     @typing.overload
     def WhichOneof(self, oneof_group: typing.Literal["_battles", b"_battles"]) -> typing.Literal["battles"] | None: ...
     @typing.overload
@@ -103,6 +111,7 @@ class CheckResult(google.protobuf.message.Message):
     FAILURES_FIELD_NUMBER: builtins.int
     SEED_FIELD_NUMBER: builtins.int
     BUILD_FIELD_NUMBER: builtins.int
+    RANKING_FIELD_NUMBER: builtins.int
     battles: builtins.int
     """How many battles were played."""
     crashes: builtins.int
@@ -121,6 +130,10 @@ class CheckResult(google.protobuf.message.Message):
     def build(self) -> metabalance.v1.source_pb2.BuildIdentity:
         """The build that played. Absent if its manifest was refused."""
 
+    @property
+    def ranking(self) -> global___Ranking:
+        """Present if the request named other builds."""
+
     def __init__(
         self,
         *,
@@ -130,11 +143,90 @@ class CheckResult(google.protobuf.message.Message):
         failures: metabalance.v1.failure_pb2.FailureReport | None = ...,
         seed: builtins.int = ...,
         build: metabalance.v1.source_pb2.BuildIdentity | None = ...,
+        ranking: global___Ranking | None = ...,
     ) -> None: ...
-    def HasField(self, field_name: typing.Literal["build", b"build", "failures", b"failures"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["battles", b"battles", "build", b"build", "crashes", b"crashes", "failures", b"failures", "findings", b"findings", "seed", b"seed"]) -> None: ...
+    def HasField(self, field_name: typing.Literal["build", b"build", "failures", b"failures", "ranking", b"ranking"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["battles", b"battles", "build", b"build", "crashes", b"crashes", "failures", b"failures", "findings", b"findings", "ranking", b"ranking", "seed", b"seed"]) -> None: ...
 
 global___CheckResult = CheckResult
+
+@typing.final
+class Ranking(google.protobuf.message.Message):
+    """Builds in order of stability under random play."""
+
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    BUILDS_FIELD_NUMBER: builtins.int
+    STEADIEST_FIELD_NUMBER: builtins.int
+    ADVICE_FIELD_NUMBER: builtins.int
+    advice: builtins.str
+    """The conclusion, in words for people."""
+    @property
+    def builds(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___BuildStability]:
+        """By the low end of `sound_rate`, the highest first."""
+
+    @property
+    def steadiest(self) -> metabalance.v1.source_pb2.BuildIdentity:
+        """The build to pre-train on. Absent if the evidence cannot part it from another, or it is too faulty."""
+
+    def __init__(
+        self,
+        *,
+        builds: collections.abc.Iterable[global___BuildStability] | None = ...,
+        steadiest: metabalance.v1.source_pb2.BuildIdentity | None = ...,
+        advice: builtins.str = ...,
+    ) -> None: ...
+    def HasField(self, field_name: typing.Literal["steadiest", b"steadiest"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["advice", b"advice", "builds", b"builds", "steadiest", b"steadiest"]) -> None: ...
+
+global___Ranking = Ranking
+
+@typing.final
+class BuildStability(google.protobuf.message.Message):
+    """How one build held up under random play."""
+
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    BUILD_FIELD_NUMBER: builtins.int
+    BATTLES_FIELD_NUMBER: builtins.int
+    SOUND_FIELD_NUMBER: builtins.int
+    CRASHES_FIELD_NUMBER: builtins.int
+    FAULTY_FIELD_NUMBER: builtins.int
+    SOUND_RATE_FIELD_NUMBER: builtins.int
+    BEHIND_FIELD_NUMBER: builtins.int
+    battles: builtins.int
+    """The sum of `sound`, `crashes` and `faulty`. One that was lost in a crash counts by how far it got."""
+    sound: builtins.int
+    """Battles in which nothing went wrong."""
+    crashes: builtins.int
+    """Crashes, freezes and bad lines."""
+    faulty: builtins.int
+    """Battles with a NaN, a value out of range, a decision that allowed nothing, or no end."""
+    behind: builtins.bool
+    """Whether the evidence shows it to be less stable than the first."""
+    @property
+    def build(self) -> metabalance.v1.source_pb2.BuildIdentity:
+        """The build."""
+
+    @property
+    def sound_rate(self) -> metabalance.v1.game_pb2.Interval:
+        """The share of battles that were sound."""
+
+    def __init__(
+        self,
+        *,
+        build: metabalance.v1.source_pb2.BuildIdentity | None = ...,
+        battles: builtins.int = ...,
+        sound: builtins.int = ...,
+        crashes: builtins.int = ...,
+        faulty: builtins.int = ...,
+        sound_rate: metabalance.v1.game_pb2.Interval | None = ...,
+        behind: builtins.bool = ...,
+    ) -> None: ...
+    def HasField(self, field_name: typing.Literal["build", b"build", "sound_rate", b"sound_rate"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["battles", b"battles", "behind", b"behind", "build", b"build", "crashes", b"crashes", "faulty", b"faulty", "sound", b"sound", "sound_rate", b"sound_rate"]) -> None: ...
+
+global___BuildStability = BuildStability
 
 @typing.final
 class Finding(google.protobuf.message.Message):
@@ -155,7 +247,7 @@ class Finding(google.protobuf.message.Message):
     """The evidence, in words for people."""
     @property
     def subjects(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.str]:
-        """The items or parameters concerned."""
+        """The items, parameters, choices or features ("table.feature") concerned."""
 
     @property
     def rate(self) -> metabalance.v1.game_pb2.Interval:

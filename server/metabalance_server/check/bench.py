@@ -2,12 +2,13 @@
 
 import time
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from metabalance.v1.failure_pb2 import FailureReport
-from metabalance_solvers.game import MAX_SEED, Battles, Bools, Floats, Game, Ints, Simulator
+from metabalance_server.check.battles import NO_STAGE, by_kind, draw, select
+from metabalance_solvers.game import Battles, Bools, Floats, Game, Ints, Simulator
 from metabalance_solvers.grid import Grid
 from metabalance_solvers.settings import OptimizeSettings
 
@@ -28,11 +29,6 @@ def differ(first: Floats, second: Floats) -> Bools:
     return np.asarray(~same & finished(first) & finished(second))
 
 
-def select(battles: Battles, rows: Ints, values: Floats | None = None) -> Battles:
-    """Those rows' teams and seeds, to be played with `values`."""
-    return Battles(battles.teams[rows], battles.seeds[rows], values)
-
-
 @dataclass(frozen=True)
 class Stretch:
     """The battles of one rule."""
@@ -44,7 +40,7 @@ class Stretch:
 @dataclass
 class Learnt:
     baseline: Battles
-    """Random pairings on the build's own values, played before any override."""
+    """Random battles on the build's own values, played before any override."""
     baseline_figures: Floats
     repeatable: bool = False
     """Whether a battle's result depends on nothing but that battle."""
@@ -106,35 +102,52 @@ class Bench:
         items = self.game.parameters[parameter].items
         return items[self.random.integers(len(items))] if items else NO_ITEM
 
-    def draw(self, count: int, holding: Ints | None = None, among: Sequence[int] | None = None) -> Battles:
-        """Random teams and seeds. `holding` is [battle, side]: an item for that team, or NO_ITEM."""
-        pool = np.arange(len(self.game.items)) if among is None else np.array(among)
-        size = self.game.team_size
-        drawn = [self.random.choice(pool, size, replace=False) for _ in range(2 * count)]
-        teams = np.array(drawn, dtype=np.int64).reshape(count, 2, size)
-        if holding is not None:
-            lacking = (holding != NO_ITEM) & (teams != holding[..., None]).all(axis=2)
-            teams[lacking, 0] = holding[lacking]
-        return Battles(np.sort(teams, axis=2), self.random.choice(MAX_SEED, count, replace=False) + 1)
+    def draw(self, count: int) -> Battles:
+        return draw(self.game, count, self.random)
+
+    def draw_pairings(self, count: int, among: Sequence[int] | None = None) -> Battles:
+        """Team against team, from `among` or all the items."""
+        return draw(self.game, count, self.random, range(len(self.game.items)) if among is None else among)
+
+    def draw_holding(self, holding: Ints) -> Battles:
+        """`holding` is [battle, side]: an item for that team, or NO_ITEM. With neither, it may be a stage."""
+        count = len(holding)
+        battles = self.draw_pairings(count)
+        if self.game.team_size:
+            lacking = (holding != NO_ITEM) & (battles.teams != holding[..., None]).all(axis=2)
+            battles.teams[lacking, 0] = holding[lacking]
+            battles.teams.sort(axis=2)
+        if not self.game.stages:
+            return battles
+        on_stage = (holding == NO_ITEM).all(axis=1)
+        if self.game.team_size:
+            on_stage &= self.random.random(count) < 0.5
+        stages = self.random.integers(len(self.game.stages), size=count)
+        return replace(battles, stages=np.where(on_stage, stages, NO_STAGE))
 
     def draw_for(self, parameters: Sequence[int]) -> Battles:
         """A battle for each, whose first team holds an item that the parameter affects."""
         holding = np.array([[self.item_affected_by(index), NO_ITEM] for index in parameters], dtype=np.int64)
-        return self.draw(len(parameters), holding.reshape(-1, 2))
+        return self.draw_holding(holding.reshape(-1, 2))
 
     def warm_up(self) -> None:
         """Replays a battle that finished. The gateway gives up on a stream whose first battles all fail."""
         healthy = np.flatnonzero(finished(self.learnt.baseline_figures))
         self.play(select(self.learnt.baseline, healthy[: min(1, self.left)]))
 
-    def play(self, battles: Battles) -> Floats:
+    def play(self, battles: Battles, pilot: str = "") -> Floats:
         """[battle, figure], in the order given. A battle that no engine could finish has NaN."""
         assert len(battles) <= self.left
-        if not len(battles):
-            return np.empty((0, PAYOFF_SUM + 1))
         self.spent += len(battles)
-        started = time.perf_counter()
-        outcomes = self.simulator.submit(battles).result()
-        self.learnt.timings.append((len(battles), time.perf_counter() - started))
-        first, second = outcomes.payoffs.T
-        return np.column_stack([0.5 + (first - second) / 4, outcomes.margins, outcomes.turns, first + second])
+        figures = np.empty((len(battles), PAYOFF_SUM + 1))
+        for rows, batch in by_kind(battles):
+            started = time.perf_counter()
+            outcomes = self.simulator.submit(replace(batch, pilot=pilot)).result()
+            if not pilot:
+                self.learnt.timings.append((len(batch), time.perf_counter() - started))
+            first, second = outcomes.payoffs.T
+            if batch.stages is not None:
+                second = -first  # Only the players' payoff counts.
+            points = 0.5 + (first - second) / 4
+            figures[rows] = np.column_stack([points, outcomes.margins, outcomes.turns, first + second])
+        return figures

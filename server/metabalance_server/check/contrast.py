@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from metabalance_server.check.battles import joined, select
 from metabalance_server.check.bench import Bench, differ, finished
 from metabalance_server.check.statistics import beats_chance
 from metabalance_solvers.game import Battles, Floats, Ints
@@ -56,12 +57,10 @@ def _play_both(bench: Bench, first: Arm, second: Arm, trials: Ints) -> Floats:
     count = len(first[0])
     # Rows of all the steps laid end to end: [run, step].
     rows = (arm[:, None] * len(first) + np.arange(len(first))) * count + trials[trial][:, None]
-    teams = np.concatenate([step.teams for step in steps])[rows.ravel()]
-    seeds = np.concatenate([step.seeds for step in steps])[rows.ravel()]
     values = np.concatenate(
         [bench.own_values(count) if step.values is None else step.values for step in steps]
     )
-    figures = bench.play(Battles(teams, seeds, values[rows.ravel()]))
+    figures = bench.play(select(joined(steps), rows.ravel(), values[rows.ravel()]))
 
     observed = np.empty((2, len(trials), figures.shape[1]))
     observed[arm, trial] = figures[len(first) - 1 :: len(first)]

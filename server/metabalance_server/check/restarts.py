@@ -2,7 +2,10 @@
 
 import random
 
+from msgspec.structs import replace
+
 from metabalance.v1.check_pb2 import RULE_STATUS_UNDECIDED, RULE_STATUS_WARNING, CheckResult
+from metabalance.v1.game_pb2 import Manifest
 from metabalance_engine.lines import Battle, Team
 from metabalance_engine.process import run_engine
 from metabalance_server.check.findings import broken, hidden_by_leaking_state
@@ -47,13 +50,16 @@ async def settle_state_leak(result: CheckResult, command: str, battle_timeout: f
 async def _play_twice(command: str, timeout: float, count: int, seed: int) -> list[list[_Figures]]:
     rng = random.Random(seed)
     async with run_engine(command, timeout) as engine:
-        items, size = list(engine.manifest.items), engine.manifest.team_size
-        plans = [
-            (rng.randint(1, MAX_SEED), [Team(rng.sample(items, size)) for _ in range(2)])
-            for _ in range(count)
-        ]
+        plans = [_draw(engine.manifest, rng) for _ in range(count)]
         figures: list[list[_Figures]] = [[] for _ in plans]
         for battle_id, index in enumerate([*range(count), *rng.sample(range(count), count)], 1):
-            [result] = await engine.play([Battle(battle_id, *plans[index])])
+            [result] = await engine.play([replace(plans[index], id=battle_id)])
             figures[index].append((result.payoffs, result.turns, result.margin))
     return figures
+
+
+def _draw(manifest: Manifest, rng: random.Random) -> Battle:
+    seed = rng.randint(1, MAX_SEED)
+    if not manifest.team_size:
+        return Battle(0, seed, stage=rng.choice(manifest.stages))
+    return Battle(0, seed, [Team(rng.sample(list(manifest.items), manifest.team_size)) for _ in range(2)])

@@ -3,7 +3,7 @@
 import sys
 from array import array
 from base64 import b64encode
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict
 from math import isfinite
 from typing import Any
@@ -41,7 +41,7 @@ def encode_step(fight: Fight, last_side: int, spec: Decisions) -> Json:
     step = {"side": last_side} if result and not result.cut_short else _encode_decision(fight.observe(), spec)
     if result:
         step |= {"payoffs": result.payoffs, "cutShort": result.cut_short}
-    signals = fight._unsent_signals.pop(step["side"], {})
+    signals: Mapping[str, float] = fight._unsent_signals.pop(step["side"], {})
     _check_declared("signal", signals, spec.signals)
     return step | {
         "signals": {name: amount if isfinite(amount) else None for name, amount in signals.items()}

@@ -1,12 +1,13 @@
 """Every parameter should change something. One that does not is usually misspelt, or never read."""
 
-from dataclasses import dataclass
-from itertools import islice
+from dataclasses import dataclass, replace
+from itertools import cycle, islice
 
 import numpy as np
 
 from metabalance.v1.check_pb2 import Finding
-from metabalance_server.check.bench import NO_ITEM, PAYOFF_SUM, Bench, differ, finished, select
+from metabalance_server.check.battles import NO_STAGE, joined, select, stages_of
+from metabalance_server.check.bench import NO_ITEM, PAYOFF_SUM, Bench, differ, finished
 from metabalance_server.check.findings import (
     broken,
     listed,
@@ -20,7 +21,10 @@ from metabalance_solvers.game import Battles, Floats, Ints
 
 # A parameter that changes 1 battle in 30 stays silent this long once in a thousand checks.
 _SILENT_TRIALS = 200
+# One that affects a single stage needs battles on each.
+_SILENT_TRIALS_A_STAGE = 60
 _AMPLE_TRIALS = 1_000
+_TRIALS_BEFORE_OTHER_PILOTS = 30
 _LONGEST_WALK = 16
 _WALKS_A_ROUND = 4, 200
 _PAIRS_A_ROUND = 500
@@ -36,7 +40,7 @@ def parameter_effects(bench: Bench) -> Finding:
         return success
 
     silent = _silent_trials(bench)
-    if dead := {index: trials for index, trials in silent.items() if trials >= _SILENT_TRIALS}:
+    if dead := {index: trials for index, trials in silent.items() if trials >= _proof(bench, index)}:
         names = bench.names(list(dead))
         return broken(
             f"These change nothing: {listed(names)}. Each was swung across its range in "
@@ -44,6 +48,12 @@ def parameter_effects(bench: Bench) -> Finding:
             names,
         )
     return too_few_battles(bench.names(list(silent))) if silent else success
+
+
+def _proof(bench: Bench, parameter: int) -> int:
+    """How many silent trials show that it changes nothing."""
+    stages = 0 if bench.game.parameters[parameter].items else len(bench.game.stages)
+    return max(_SILENT_TRIALS, _SILENT_TRIALS_A_STAGE * stages) * max(1, len(bench.game.pilots))
 
 
 @dataclass(frozen=True)
@@ -64,11 +74,14 @@ def _silent_trials(bench: Bench) -> dict[int, int]:
     silent = dict.fromkeys(bench.tunable, 0)
     fewest, most = _WALKS_A_ROUND
     count = fewest
-    while any(trials < _AMPLE_TRIALS for trials in silent.values()) and (
+    # A skill that the default pilot never uses may matter to another.
+    pilots = cycle([*bench.game.pilots[1:], ""])
+    while any(trials < max(_AMPLE_TRIALS, _proof(bench, index)) for index, trials in silent.items()) and (
         count := min(count, bench.left // 3)
     ):
         neediest = sorted(silent, key=silent.__getitem__)
-        walks = [_plan_walk(bench, neediest, number) for number in range(count)]
+        pilot = next(pilots) if silent[neediest[0]] >= _TRIALS_BEFORE_OTHER_PILOTS else ""
+        walks = [_plan_walk(bench, neediest, number, pilot) for number in range(count)]
         ends = _play_steps(bench, walks, [np.array([0, -1])] * count)
         moved = []
         for walk, (start, end) in zip(walks, ends, strict=True):
@@ -82,16 +95,17 @@ def _silent_trials(bench: Bench) -> dict[int, int]:
     return silent
 
 
-def _plan_walk(bench: Bench, neediest: list[int], number: int) -> _Walk:
+def _plan_walk(bench: Bench, neediest: list[int], number: int, pilot: str) -> _Walk:
     chosen = [neediest[(2 * number + side) % len(neediest)] for side in range(2)]
     items = [bench.item_affected_by(index) for index in chosen]
     # A mirror match can hide an effect, since both sides gain alike.
     holding = bench.random.permutation([items[0], items[1] if items[1] != items[0] else NO_ITEM])
-    battle = bench.draw(1, holding[None])
-    present = set(battle.teams.ravel().tolist())
-    candidates = dict.fromkeys([chosen[0], *neediest])
+    battle = bench.draw_holding(holding[None])
+    present = set(battle.teams.ravel().tolist() if stages_of(battle)[0] == NO_STAGE else [])
     relevant = (
-        index for index in candidates if not present.isdisjoint(bench.game.parameters[index].items or present)
+        index
+        for index in dict.fromkeys([chosen[0], *neediest])
+        if not (affected := bench.game.parameters[index].items) or not present.isdisjoint(affected)
     )
     parameters = list(islice(relevant, _LONGEST_WALK))
 
@@ -107,7 +121,7 @@ def _plan_walk(bench: Bench, neediest: list[int], number: int) -> _Walk:
     values = np.tile(start, (len(parameters) + 1, 1))
     for step, index in enumerate(parameters, 1):
         values[step:, index] = far_ends[index]
-    return _Walk(battle, parameters, values)
+    return _Walk(replace(battle, pilot=pilot), parameters, values)
 
 
 def _follow(bench: Bench, walk: _Walk, start: Floats, end: Floats, silent: dict[int, int]) -> None:
@@ -132,10 +146,10 @@ def _follow(bench: Bench, walk: _Walk, start: Floats, end: Floats, silent: dict[
 
 def _play_steps(bench: Bench, walks: list[_Walk], steps: list[Ints]) -> list[Floats]:
     counts = [len(each) for each in steps]
-    teams = np.concatenate([walk.battle.teams for walk in walks]).repeat(counts, axis=0)
-    seeds = np.concatenate([walk.battle.seeds for walk in walks]).repeat(counts)
+    rows = np.arange(len(walks)).repeat(counts)
     values = np.concatenate([walk.values[each] for walk, each in zip(walks, steps, strict=True)])
-    return np.split(bench.play(Battles(teams, seeds, values)), np.cumsum(counts)[:-1])
+    battles = select(joined([walk.battle for walk in walks]), rows, values)
+    return np.split(bench.play(battles, walks[0].battle.pilot), np.cumsum(counts)[:-1])
 
 
 def _without_proven_effect(bench: Bench) -> list[int]:

@@ -1,5 +1,7 @@
 """The engine should finish a battle with any value that its manifest allows."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from metabalance.v1.check_pb2 import Finding
@@ -13,7 +15,6 @@ from metabalance_server.check.findings import (
     undecided,
 )
 from metabalance_server.gateway.errors import InconclusiveError
-from metabalance_solvers.game import Battles
 
 _SHARE = 0.15
 _CORNERS_SHARE = 0.01
@@ -55,7 +56,7 @@ def _try_ends(bench: Bench, plan: list[tuple[int, int]], failing: dict[int, floa
         values = bench.own_values(len(parameters))
         values[np.arange(len(parameters)), parameters] = bench.ends[ends, parameters]
         drawn = bench.draw_for(parameters.tolist())
-        failed = ~finished(bench.play(Battles(drawn.teams, drawn.seeds, values)))
+        failed = ~finished(bench.play(replace(drawn, values=values)))
         for index, end in zip(parameters[failed].tolist(), ends[failed], strict=True):
             failing[index] = float(bench.ends[end, index])
         plan = [(index, end) for index, end in plan[size:] if index not in failing]
@@ -64,7 +65,7 @@ def _try_ends(bench: Bench, plan: list[tuple[int, int]], failing: dict[int, floa
 def _corners_finish(bench: Bench) -> bool:
     count = bench.sample_size(_CORNERS_SHARE, battles_each=1)
     drawn, (values, _) = bench.draw(count), bench.corners(count)
-    return bool(finished(bench.play(Battles(drawn.teams, drawn.seeds, values))).all())
+    return bool(finished(bench.play(replace(drawn, values=values))).all())
 
 
 def _blame(bench: Bench, failing: dict[int, float], complete: bool) -> Finding:

@@ -46,6 +46,8 @@ def speed(bench: Bench) -> Finding:
     per_second = median(battles / seconds for battles, seconds in largest)
     minutes = OptimizeSettings.battles / per_second / 60
     figure = f"{per_second:,.0f}" if per_second >= 10 else f"{per_second:.2g}"
+    if not bench.game.team_size:
+        return passed(f"About {figure} whole battles a second.")
     duration = f"{minutes:,.0f} min" if minutes >= 1 else "under a minute"
     evidence = f"About {figure} battles a second, so a default optimize plays for {duration}."
     return warning(f"{evidence} Run more copies.") if minutes > _PATIENCE_MINUTES else passed(evidence)

@@ -15,12 +15,12 @@ def manifest(bench: Bench) -> Finding:
     if doubts := list(_doubts(game)):
         subjects = dict.fromkeys(name for _, names in doubts for name in names)
         return warning(" ".join(sentence for sentence, _ in doubts), list(subjects))
-    return passed(
-        f"{len(game.items):,} items in teams of {game.team_size}, and {len(game.parameters):,} parameters."
-    )
+    parts = [f"{len(game.items):,} items in teams of {game.team_size}"] if game.team_size else []
+    parts += [f"{len(game.stages):,} stages"] if game.stages else []
+    return passed(f"{', '.join(parts)}, and {len(game.parameters):,} parameters.")
 
 
-def _doubts(game: Game) -> Iterator[tuple[str, list[str]]]:
+def _obstacles_to_optimizing(game: Game) -> Iterator[tuple[str, list[str]]]:
     try:
         OptimizeSettings().check(game)
     except InvalidSettingError as error:
@@ -32,6 +32,11 @@ def _doubts(game: Game) -> Iterator[tuple[str, list[str]]]:
             "No parameter lists the items that it affects, so optimizing takes several times the battles.",
             [],
         )
+
+
+def _doubts(game: Game) -> Iterator[tuple[str, list[str]]]:
+    if game.team_size:
+        yield from _obstacles_to_optimizing(game)
     if off_grid := [each.name for each in game.parameters if not _on_grid(each)]:
         yield f"The value is not min plus a whole number of steps for {listed(off_grid)}.", off_grid
     if stuck := [

@@ -1,8 +1,11 @@
 """An override should reach its own battle and the items that its parameter lists, and nothing else."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from metabalance.v1.check_pb2 import Finding
+from metabalance_server.check.battles import joined
 from metabalance_server.check.bench import Bench
 from metabalance_server.check.contrast import Contrast, contrast
 from metabalance_server.check.findings import (
@@ -16,7 +19,6 @@ from metabalance_server.check.findings import (
     undecided,
 )
 from metabalance_server.check.statistics import beats_chance
-from metabalance_solvers.game import Battles
 
 _TRIES_OF_EACH_PARAMETER = 5
 
@@ -28,7 +30,7 @@ def override_leak(bench: Bench) -> Finding:
         return hidden_by_leaking_state()
     count = bench.sample_size(0.12, battles_each=8)
     observed = bench.draw(count)
-    first, second = (Battles(observed.teams, observed.seeds, values) for values in bench.corners(count))
+    first, second = (replace(observed, values=values) for values in bench.corners(count))
     found = contrast(bench, [first, observed], [second, observed])
     if found.proven or _stopped_repeating(bench, found):
         leaked = "Overrides" if bench.learnt.repeatable else "Overrides, or state that they shaped,"
@@ -60,15 +62,11 @@ def parameter_items(bench: Bench) -> Finding:
     tried = np.resize(bench.random.permutation(list(outsiders)), count)
     if not len(tried):
         return too_few_battles()
-    drawn = [bench.draw(1, among=outsiders[index].tolist()) for index in tried]
-    teams, seeds = (
-        np.concatenate([each.teams for each in drawn]),
-        np.concatenate([each.seeds for each in drawn]),
-    )
+    drawn = joined([bench.draw_pairings(1, outsiders[index].tolist()) for index in tried])
     lowest, highest = bench.own_values(len(tried)), bench.own_values(len(tried))
     lowest[np.arange(len(tried)), tried], highest[np.arange(len(tried)), tried] = bench.ends[:, tried]
 
-    found = contrast(bench, [Battles(teams, seeds, lowest)], [Battles(teams, seeds, highest)])
+    found = contrast(bench, [replace(drawn, values=lowest)], [replace(drawn, values=highest)])
     if found.proven:
         names = bench.names(np.unique(tried[found.differing]).tolist())
         return broken(

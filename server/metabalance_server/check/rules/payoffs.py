@@ -3,6 +3,7 @@
 import numpy as np
 
 from metabalance.v1.check_pb2 import Finding
+from metabalance_server.check.battles import NO_STAGE, stages_of
 from metabalance_server.check.bench import PAYOFF_SUM, POINTS, Bench, finished
 from metabalance_server.check.findings import broken, passed, percent, too_few_battles, undecided, warning
 from metabalance_server.check.statistics import FALSE_ALARM_RATE, rate_of
@@ -30,14 +31,18 @@ def payoffs(bench: Bench) -> Finding:
     draws = np.count_nonzero(figures[:, POINTS] == 0.5)
     if draws == len(figures):
         return broken(f"All {draws:,} battles were draws, so any roster would look balanced.")
+    if not bench.game.team_size:
+        return passed(f"Of {len(figures):,} battles, {draws:,} were draws.")
     return passed(f"They sum to 0 in all {len(figures):,} battles, of which {draws:,} were draws.")
 
 
 def side_advantage(bench: Bench) -> Finding:
-    figures = bench.learnt.baseline_figures
+    if not bench.game.team_size:
+        return passed("The game has only stages.")
+    figures = bench.learnt.baseline_figures[stages_of(bench.learnt.baseline) == NO_STAGE]
     for look in range(_SIDE_LOOKS):
         if look:
-            figures = np.concatenate([figures, bench.play(bench.draw(bench.share(_BASELINE_SHARE)))])
+            figures = np.concatenate([figures, bench.play(bench.draw_pairings(bench.share(_BASELINE_SHARE)))])
         points = figures[finished(figures), POINTS]
         rate = rate_of(points.sum(), len(points))
         beyond_doubt = rate_of(points.sum(), len(points), FALSE_ALARM_RATE / _SIDE_LOOKS)

@@ -1,9 +1,12 @@
 """A battle's result should follow from its seed, and from no battle before it."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from metabalance.v1.check_pb2 import Finding
-from metabalance_server.check.bench import Bench, differ, finished, select
+from metabalance_server.check.battles import select
+from metabalance_server.check.bench import Bench, differ, finished
 from metabalance_server.check.contrast import contrast
 from metabalance_server.check.findings import (
     broken,
@@ -14,7 +17,7 @@ from metabalance_server.check.findings import (
     warning,
 )
 from metabalance_server.check.statistics import rate_of
-from metabalance_solvers.game import Battles, Bools
+from metabalance_solvers.game import Bools
 
 _FEWEST_REPLAYS = 30
 _FEWEST_RESEEDS = 100
@@ -53,7 +56,7 @@ def seed_use(bench: Bench) -> Finding:
 def state_leak(bench: Bench) -> Finding:
     count = bench.sample_size(0.12, battles_each=8)
     observed, strangers = bench.draw(count), bench.draw(count)
-    rematches = Battles(observed.teams, strangers.seeds)
+    rematches = replace(observed, seeds=strangers.seeds)
     found = contrast(bench, [rematches, observed], [strangers, observed])
     if found.proven:
         bench.learnt.leaks_state, bench.learnt.repeatable = True, False
@@ -76,5 +79,5 @@ def _replay(bench: Bench, count: int, new_seeds: bool) -> Bools:
     learnt = bench.learnt
     rows = bench.random.permutation(np.flatnonzero(finished(learnt.baseline_figures))[:count])
     battles = select(learnt.baseline, rows)
-    figures = bench.play(Battles(battles.teams, bench.draw(len(rows)).seeds) if new_seeds else battles)
+    figures = bench.play(replace(battles, seeds=bench.draw(len(rows)).seeds) if new_seeds else battles)
     return differ(figures, learnt.baseline_figures[rows])[finished(figures)]

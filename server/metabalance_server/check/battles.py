@@ -1,0 +1,56 @@
+"""Batches that may mix battles on stages with battles between teams, which a simulator takes apart."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from metabalance_solvers.game import MAX_SEED, Battles, Floats, Game, Ints
+
+NO_STAGE = -1
+"""In place of a stage: team against team. The teams of a battle on a stage mean nothing."""
+
+
+def stages_of(battles: Battles) -> Ints:
+    return np.full(len(battles), NO_STAGE) if battles.stages is None else battles.stages
+
+
+def draw(game: Game, count: int, random: np.random.Generator, among: Sequence[int] | None = None) -> Battles:
+    """Random teams and seeds. Stages take turns, and every other row in a game that has teams too."""
+    pool = np.arange(len(game.items)) if among is None else np.array(among)
+    teams = np.zeros((count, 2, game.team_size), dtype=np.int64)
+    stages = np.full(count, NO_STAGE)
+    if game.team_size:
+        drawn = [random.choice(pool, game.team_size, replace=False) for _ in range(2 * count)]
+        teams = np.sort(np.array(drawn, dtype=np.int64).reshape(teams.shape), axis=2)
+    if game.stages and among is None:
+        on_stages = stages[1::2] if game.team_size else stages
+        on_stages[:] = np.resize(random.permutation(len(game.stages)), len(on_stages))
+    return Battles(teams, random.choice(MAX_SEED, count, replace=False) + 1, stages=stages)
+
+
+def select(battles: Battles, rows: Ints, values: Floats | None = None) -> Battles:
+    """Those rows' teams, stages and seeds, to be played with `values`."""
+    return Battles(battles.teams[rows], battles.seeds[rows], values, stages_of(battles)[rows])
+
+
+def joined(batches: Sequence[Battles]) -> Battles:
+    """Laid end to end, without their values."""
+    return Battles(
+        np.concatenate([batch.teams for batch in batches]),
+        np.concatenate([batch.seeds for batch in batches]),
+        stages=np.concatenate([stages_of(batch) for batch in batches]),
+    )
+
+
+def by_kind(battles: Battles) -> Iterator[tuple[Ints, Battles]]:
+    """The battles between teams, then those on stages, each with their rows."""
+    stages = stages_of(battles)
+    for on_stages in (False, True):
+        rows = np.flatnonzero((stages != NO_STAGE) == on_stages)
+        if not len(rows):
+            continue
+        seeds, values = battles.seeds[rows], None if battles.values is None else battles.values[rows]
+        if on_stages:
+            yield rows, Battles.on_stages(stages[rows], seeds, values)
+        else:
+            yield rows, Battles(battles.teams[rows], seeds, values)
