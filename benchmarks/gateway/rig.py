@@ -1,4 +1,4 @@
-"""A real server and a real host of the trivial C++ engine, each in its own process."""
+"""A real server and a real host of a trivial C++ engine, each in its own process."""
 
 import shlex
 import subprocess
@@ -44,13 +44,13 @@ class Rig:
 
 
 @contextmanager
-def running(copies: int, battle_milliseconds: int = 0) -> Iterator[Rig]:
+def running(copies: int, argument: int = 0, name: str = "trivial_engine") -> Iterator[Rig]:
     with tempfile.TemporaryDirectory() as folder, Processes(Path(folder)) as processes:
-        engine = _compile(Path(folder))
-        manifest = read_manifest(subprocess.check_output([engine], input=b"").strip())
+        engine = _compile(name)
+        manifest = read_manifest(subprocess.check_output([engine, str(argument)], input=b"").strip())
         assert manifest
         server = processes.serve()
-        command = shlex.join([str(engine), str(battle_milliseconds)])
+        command = shlex.join([str(engine), str(argument)])
         host = processes.start("host", "--server", server.address, "--engine", command, "--copies", copies)
         wait_until(lambda: server.metric("metabalance_engines_connected") == copies)
         with Client(server.address) as client:
@@ -82,11 +82,11 @@ def jittered_battles(game: Game, count: int, random: np.random.Generator) -> Bat
     return Battles(teams, random.integers(1, MAX_SEED, count), game.values + 0.25 * steps)
 
 
-def _compile(folder: Path) -> Path:
-    build = folder / "build"
+def _compile(name: str) -> Path:
+    build = Path(__file__).parents[2] / "build" / "gateway-benchmarks"
     for arguments in (
         ["-S", Path(__file__).parent, "-B", build, "-DCMAKE_BUILD_TYPE=Release"],
-        ["--build", build],
+        ["--build", build, "--target", name],
     ):
         subprocess.run(["cmake", *arguments], check=True, stdout=subprocess.DEVNULL)
-    return build / "trivial_engine"
+    return build / name

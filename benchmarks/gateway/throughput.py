@@ -4,17 +4,12 @@ python -m benchmarks.gateway.throughput
 """
 
 import json
-import multiprocessing
-import subprocess
 import time
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
-from multiprocessing.queues import Queue
-from pathlib import Path
 
-import grpc
 import numpy as np
 
+from benchmarks.gateway.bare import bare_server
 from benchmarks.gateway.rig import Rig, Stopwatch, describe_cpu, jittered_battles, running
 from metabalance.v1.game_pb2 import Team
 from metabalance.v1.simulate_pb2 import BattleOutcome, Matchup, SimulateBattleRequest
@@ -51,17 +46,8 @@ def unary_through_the_api(rig: Rig) -> float:
 
 
 def unary_at_its_best(rig: Rig) -> float:
-    """A bare server that holds the engine's pipes itself: no gateway, no host and no checks."""
-    context = multiprocessing.get_context("spawn")
-    ports = context.Queue()
-    server = context.Process(target=_serve_bare, args=(rig.engine, ports), daemon=True)
-    server.start()
-    try:
-        with grpc.insecure_channel(f"127.0.0.1:{ports.get(timeout=60)}") as channel:
-            play = channel.unary_unary("/Bare/Play", Matchup.SerializeToString, BattleOutcome.FromString)
-            return _call_rate(rig, 5_000, play)
-    finally:
-        server.terminate()
+    with bare_server(rig.engine, _play_bare) as call:
+        return _call_rate(rig, 5_000, lambda one: BattleOutcome.FromString(call(one.SerializeToString())))
 
 
 def _call_rate(rig: Rig, count: int, call: Callable[[Matchup], object]) -> float:
@@ -83,31 +69,12 @@ def _call_rate(rig: Rig, count: int, call: Callable[[Matchup], object]) -> float
     return count / (time.perf_counter() - start)
 
 
-def _serve_bare(engine_path: Path, ports: "Queue[int]") -> None:
-    engine = subprocess.Popen(
-        [engine_path], stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True, bufsize=1
-    )
-    next(line for line in engine.stdout if line.startswith("{"))
-
-    def play(matchup: Matchup, _: object) -> BattleOutcome:
-        teams = [{"items": list(team.items)} for team in matchup.teams]
-        battle = {
-            "id": 1,
-            "seed": matchup.replay_seed,
-            "teams": teams,
-            "parameters": dict(matchup.parameters),
-        }
-        engine.stdin.write(json.dumps({"play": {"battles": [battle]}}) + "\n")
-        answer = json.loads(next(line for line in engine.stdout if line.startswith("{")))
-        return BattleOutcome(payoffs=answer["results"]["battles"][0]["payoffs"])
-
-    handler = grpc.unary_unary_rpc_method_handler(play, Matchup.FromString, BattleOutcome.SerializeToString)
-    server = grpc.server(
-        ThreadPoolExecutor(1), [grpc.method_handlers_generic_handler("Bare", {"Play": handler})]
-    )
-    ports.put(server.add_insecure_port("127.0.0.1:0"))
-    server.start()
-    server.wait_for_termination()
+def _play_bare(request: bytes, ask: Callable[[str], dict]) -> bytes:
+    matchup = Matchup.FromString(request)
+    teams = [{"items": list(team.items)} for team in matchup.teams]
+    battle = {"id": 1, "seed": matchup.replay_seed, "teams": teams, "parameters": dict(matchup.parameters)}
+    answer = ask(json.dumps({"play": {"battles": [battle]}}))
+    return BattleOutcome(payoffs=answer["results"]["battles"][0]["payoffs"]).SerializeToString()
 
 
 def main() -> None:
