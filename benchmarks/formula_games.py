@@ -132,8 +132,9 @@ def chaos(items: int, team_size: int, seed: int, spread: float = 0.8) -> TableGa
     return TableGame(items, team_size, logits - logits.T)
 
 
-def broken_team(items: int, team_size: int, seed: int, lead: float = 0.6) -> TableGame:
-    """An even game, but for one team that is far stronger than its items suggest."""
-    strengths = np.zeros(len(_holds(items, team_size)))
-    strengths[np.random.default_rng(seed).integers(len(strengths))] = lead
+def broken_team(items: int, team_size: int, seed: int, lead: float = 0.6, spread: float = 0.0) -> TableGame:
+    """One team, drawn at random, leads the next best by `lead` logits, whatever the strength of its items."""
+    random = np.random.default_rng(seed)
+    strengths = _holds(items, team_size) @ random.normal(0, spread, items)
+    strengths[random.integers(len(strengths))] = strengths.max() + lead
     return TableGame(items, team_size, strengths[:, None] - strengths)

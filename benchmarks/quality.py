@@ -30,7 +30,8 @@ OTHER_GAMES: dict[str, Callable[[int], Simulator]] = {
     "exactly balanced": lambda seed: carousel(10, 2, seed),
     "nearly balanced, 30% draws": lambda seed: carousel(10, 2, seed, tilt=0.08, draw_rate=0.3),
     "unrelated pairings": lambda seed: chaos(10, 2, seed),
-    "one broken team": lambda seed: broken_team(10, 2, seed),
+    "one broken team of 45": lambda seed: broken_team(10, 2, seed),
+    "one broken team of 220, uneven items": lambda seed: broken_team(12, 3, seed, spread=0.2),
 }
 
 

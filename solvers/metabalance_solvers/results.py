@@ -56,6 +56,8 @@ class Estimate:
     best_team: Team
     best_team_edge: Interval
     """The best team's win rate against the mix, less one half."""
+    hidden_team_chance: float
+    """That a barely played team is broken and would upset the mix. The intervals allow for it."""
     residual: float
     """How far the solved mix is from its defining equation."""
     battles: int

@@ -86,8 +86,8 @@ def _check_job(game: Game, battles: int, seed: int, temperature: float, fewest_b
     if not 2 <= teams <= MAX_TEAMS:
         raise InvalidSettingError(
             "source",
-            f"{items} items in teams of {game.team_size} make {teams:,} teams; "
-            f"from 2 to {MAX_TEAMS:,} are supported",
+            f"{items} items in teams of {game.team_size} make {teams:,} "
+            f"{'team' if teams == 1 else 'teams'}; from 2 to {MAX_TEAMS:,} are supported",
         )
 
 

@@ -32,7 +32,7 @@ def proposed_values(simulator, proposal):
 
 
 def product_strength(hp, damage):
-    return 2 * np.log(hp * damage)
+    return 2 * np.log(np.maximum(hp, 1) * damage)
 
 
 class Duel(FormulaGame):

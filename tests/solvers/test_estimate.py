@@ -21,13 +21,25 @@ def test_scores_are_close_and_their_intervals_hold_the_audited_value():
     assert np.mean(widths) < 0.12
 
 
-@pytest.mark.parametrize("team_size", [2, 3])
-def test_the_model_does_not_hide_a_broken_team(team_size):
-    game = broken_team(9, team_size, seed=3)
+@pytest.mark.parametrize(
+    "game",
+    [broken_team(9, 2, seed=3), broken_team(9, 3, seed=3), broken_team(20, 2, 3, lead=0.9, spread=0.3)],
+    ids=["pair", "trio", "among many uneven teams"],
+)
+def test_the_model_does_not_hide_a_broken_team(game):
     broken = tuple(all_teams(game.game)[game.exact_table(game.game.values).sum(axis=1).argmax()])
     result = run_estimate(game)
     assert result.best_team == result.top_teams[0].team == broken
-    assert result.score.low <= audit(game).score <= result.score.high < 0.95
+    assert result.score.low <= audit(game).score <= result.score.high < 1
+
+
+def test_a_budget_too_small_to_clear_every_team_says_so_and_widens_the_interval():
+    game = carousel(13, 3, seed=0)
+    hasty, thorough = run_estimate(game, 600), run_estimate(game, 20_000)
+    assert hasty.hidden_team_chance > 0.05
+    assert hasty.score.low < 0.7
+    assert thorough.hidden_team_chance < 0.01
+    assert thorough.score.low > 0.95
 
 
 def test_enough_battles_overrule_the_model_where_pairings_are_unrelated():

@@ -4,12 +4,14 @@ from decimal import Decimal
 import numpy as np
 import pytest
 from scipy.optimize import minimize
+from scipy.special import expit, logit
 
 from benchmarks.audit import audit, audit_table
 from benchmarks.formula_games import Skirmish
 from metabalance_games.registry import open_game
 from metabalance_solvers.arena import Arena
-from metabalance_solvers.meta.verification import verify
+from metabalance_solvers.meta.verification import Verifier
+from metabalance_solvers.models.screening import Screening
 from metabalance_solvers.settings import OptimizeSettings
 from tests.solvers.games import DAMAGE, HP, Duel, Watched, product_strength, proposed_values, run_optimize
 
@@ -22,7 +24,7 @@ EVEN = {"hp": ([100] * 8, 50, 200, 1), "damage": ([20] * 8, 5, 50, 1)}
         pytest.param(Skirmish(seed=200), id="counters and synergies"),
         pytest.param(Skirmish(8, 3, seed=201), id="teams of three"),
         pytest.param(Skirmish(seed=202, item_lists=False), id="no item lists"),
-        pytest.param(Duel(hp=(HP, 1, 9999, 1), damage=(DAMAGE, 1, 999, 1)), id="huge ranges"),
+        pytest.param(Duel(hp=(HP, -9999, 9999, 1), damage=(DAMAGE, 1, 999, 1)), id="huge ranges"),
         pytest.param(
             Duel(hp=(HP, 50, 200, None), strength=lambda *stats: 8 * product_strength(*stats)), id="steep"
         ),
@@ -73,6 +75,27 @@ def test_a_hopeless_item_does_not_drag_the_others_down():
     assert proposal.after.items[0].dead
     assert proposal.after.score.value > 0.9
     assert proposal.change_size < 2 * run_optimize(Duel()).change_size
+
+
+class DuelWithSetBonus(Duel):
+    """The three weakest of 14 units are far stronger together: evening out the units would let them rule."""
+
+    def __init__(self):
+        super().__init__(
+            ([85] * 3 + [100, 110, 120] * 3 + [105] * 2, 50, 200, 1), ([20] * 14, 5, 50, 1), team_size=3
+        )
+
+    def chances(self, teams, values):
+        first, second = (teams < 3).all(axis=2).T
+        return expit(logit(super().chances(teams, values)) + 1.5 * first - 1.5 * second)
+
+
+def test_a_proposal_does_not_unleash_a_broken_team():
+    game = DuelWithSetBonus()
+    proposal = run_optimize(game)
+    after = audit(game, proposed_values(game, proposal)).score
+    assert after > audit(game).score
+    assert proposal.after.score.low <= after <= proposal.after.score.high
 
 
 def test_every_value_played_or_proposed_is_in_range_and_on_its_grid():
@@ -140,10 +163,17 @@ def test_a_game_with_nothing_to_change_is_still_measured():
     assert proposal.before.score.value == pytest.approx(audit(game).score, abs=0.05)
 
 
+def verify(game, values, battles):
+    arena = Arena(game, seed=0)
+    return Verifier(
+        arena, OptimizeSettings(battles), Screening.blank(len(arena.space)), lambda _: None
+    ).verify(values)
+
+
 def test_verification_turns_down_a_worse_candidate():
     game = Duel(**EVEN)
     worse = game.game.values + 30 * (np.arange(16) == 0)
-    proposal = verify(Arena(game, seed=0), worse, OptimizeSettings(10_000), lambda phase: None)
+    proposal = verify(game, worse, 10_000)
     assert proposal.changes == ()
     assert proposal.reason.startswith("No gain could be shown")
 
@@ -151,7 +181,7 @@ def test_verification_turns_down_a_worse_candidate():
 def test_verification_turns_down_a_gain_that_kills_an_item():
     game = Duel(hp=([112, 112, 100, 100, 100, 100, 100, 100], 50, 200, 1), damage=EVEN["damage"])
     candidate = np.ravel([[100] * 7 + [60], [20] * 8], order="F").astype(float)
-    proposal = verify(Arena(game, seed=0), candidate, OptimizeSettings(100_000), lambda phase: None)
+    proposal = verify(game, candidate, 100_000)
     assert audit(game, candidate).score > audit(game).score + 0.03
     assert proposal.changes == ()
     assert "dead or must-pick" in proposal.reason

@@ -5,6 +5,7 @@ from numba import njit
 from numpy.typing import NDArray
 
 from metabalance_games.creatures.content import MOVES_EACH, Effect
+from metabalance_games.dice import roll
 from metabalance_solvers.game import Floats, Ints
 
 POWER, ACCURACY, USES = range(3)
@@ -17,16 +18,7 @@ SWITCH, WAIT = -1, -2
 
 
 @njit(inline="always")
-def _roll(state: np.uint64) -> tuple[np.uint64, float]:
-    """SplitMix64: the next state, and a number in [0, 1)."""
-    state += np.uint64(0x9E3779B97F4A7C15)
-    bits = (state ^ (state >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
-    bits = (bits ^ (bits >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
-    return state, float(np.int64((bits ^ (bits >> np.uint64(31))) >> np.uint64(11))) * 2.0**-53
-
-
-@njit(inline="always")
-def _pick_move(appeal: Floats, side: int, member: int, roll: float) -> int:
+def _pick_move(appeal: Floats, side: int, member: int, luck: float) -> int:
     """A slot drawn in proportion to its appeal, or WAIT when every move is used up."""
     total = 0.0
     for slot in range(MOVES_EACH):
@@ -36,13 +28,13 @@ def _pick_move(appeal: Floats, side: int, member: int, roll: float) -> int:
     chosen, passed = 0, 0.0
     for slot in range(MOVES_EACH - 1):
         passed += appeal[side, member, slot]
-        chosen += passed <= roll * total
+        chosen += passed <= luck * total
     return chosen
 
 
 @njit(inline="always")
-def _pick_reserve(health: Floats, side: int, active: int, reserves: int, roll: float) -> int:
-    skip = int(roll * reserves)
+def _pick_reserve(health: Floats, side: int, active: int, reserves: int, luck: float) -> int:
+    skip = int(luck * reserves)
     for member in range(health.shape[1]):
         if member != active and health[side, member] > 0:
             if skip == 0:
@@ -84,29 +76,29 @@ def play_battles(
                     uses[side, member, slot] = stats[row, move, USES]
                     expected_damage = stats[row, move, POWER] * stats[row, move, ACCURACY]
                     appeal[side, member, slot] = expected_damage + PILOT_CONSTANT
-            state, roll = _roll(state)
-            active[side], standing[side] = int(roll * size), size
+            state, luck = roll(state)
+            active[side], standing[side] = int(luck * size), size
             attack[side] = defence[side] = 1.0
 
         while standing[0] and standing[1] and turns[battle] < TURNS_PER_CREATURE * size:
             turns[battle] += 1
             lead = 0
             for side in range(2):
-                state, roll = _roll(state)
-                if standing[side] > 1 and roll < SWITCH_CHANCE:
+                state, luck = roll(state)
+                if standing[side] > 1 and luck < SWITCH_CHANCE:
                     reserves = standing[side] - 1
-                    active[side] = _pick_reserve(health, side, active[side], reserves, roll / SWITCH_CHANCE)
+                    active[side] = _pick_reserve(health, side, active[side], reserves, luck / SWITCH_CHANCE)
                     attack[side] = defence[side] = 1.0
                     choice[side] = SWITCH
                     continue
-                state, roll = _roll(state)
-                choice[side] = _pick_move(appeal, side, active[side], roll)
+                state, luck = roll(state)
+                choice[side] = _pick_move(appeal, side, active[side], luck)
                 if choice[side] != WAIT:
                     move = known_moves[teams[battle, side, active[side]], choice[side]]
                     lead += (1 - 2 * side) * (effects[move] == Effect.QUICK.value)
 
-            state, roll = _roll(state)
-            first = int(roll >= 0.5 + lead)
+            state, luck = roll(state)
+            first = int(luck >= 0.5 + lead)
             for order in range(2):
                 side = first ^ order
                 foe, member, slot = 1 - side, active[side], choice[side]
@@ -117,8 +109,8 @@ def play_battles(
                 uses[side, member, slot] -= 1
                 if uses[side, member, slot] <= 0:
                     appeal[side, member, slot] = 0
-                state, roll = _roll(state)
-                if roll >= stats[row, move, ACCURACY]:
+                state, luck = roll(state)
+                if luck >= stats[row, move, ACCURACY]:
                     continue
                 damage = (
                     stats[row, move, POWER] * multipliers[creature, slot, teams[battle, foe, active[foe]]]
@@ -135,8 +127,8 @@ def play_battles(
                     )
                 if health[foe, active[foe]] == 0:
                     standing[foe] -= 1
-                    state, roll = _roll(state)
-                    active[foe] = _pick_reserve(health, foe, active[foe], standing[foe], roll)
+                    state, luck = roll(state)
+                    active[foe] = _pick_reserve(health, foe, active[foe], standing[foe], luck)
                     attack[foe] = defence[foe] = 1.0
                     break
 

@@ -16,6 +16,16 @@ HOPELESS_WIN_RATE = 0.45
 
 
 @dataclass(frozen=True)
+class Doubt:
+    """The other tables that the evidence allows. An exact table has none."""
+
+    tables: Iterable[Floats] = ()
+    upsets: Iterable[Floats] = ()
+    """Those in which a barely played team is broken."""
+    hidden_team_chance: float = 0.0
+
+
+@dataclass(frozen=True)
 class _Figures:
     score: Floats
     edge: Floats
@@ -28,28 +38,29 @@ class _Figures:
     counter_win_rates: Floats
 
 
-def summarise(
-    space: TeamSpace, table: Floats, plausible_tables: Iterable[Floats], temperature: float, battles: int
-) -> Estimate:
-    """With no plausible tables, `table` is taken as exact."""
+def summarise(space: TeamSpace, table: Floats, doubt: Doubt, temperature: float, battles: int) -> Estimate:
     solution = solve(table, temperature)
     top = np.lexsort((-solution.win_rates, -solution.mix))[:TOP_TEAMS]
     counters = np.argsort(table[top], axis=1, kind="stable")[:, :COUNTERS_EACH]
     value = _read_figures(space, table, solution, top, counters)
-    draws = [
-        _read_figures(space, other, solve(other, temperature, solution.mix), top, counters)
-        for other in plausible_tables
-    ] or [value]
-    low, high = _bounds(value, draws)
+    draws, upsets = (
+        [
+            _read_figures(space, other, solve(other, temperature, solution.mix), top, counters)
+            for other in tables
+        ]
+        for tables in (doubt.tables, doubt.upsets)
+    )
+    usual_low, usual_high = _bounds(value, draws or [value])
+    low, high = _bounds(value, draws + upsets or [value])
 
     def interval(figure: str, *place: int) -> Interval:
         return Interval(*(float(getattr(figures, figure)[place]) for figures in (value, low, high)))
 
     # Noise pulls a score down near perfect balance, and up when one team rules. Reflecting the interval about
     # the estimate undoes either bias; the hull of both holds whether or not the prior had allowed for it.
-    spread = interval("score")
-    reach = max(spread.value - spread.low, spread.high - spread.value)
-    score = Interval(spread.value, max(spread.value - reach, 0.0), min(spread.value + reach, 1.0))
+    reach = max(value.score - usual_low.score, usual_high.score - value.score)
+    ends = np.clip([min(value.score - reach, low.score), max(value.score + reach, high.score)], 0, 1)
+    score = Interval(float(value.score), *ends.tolist())
     return Estimate(
         score=score,
         items_in_play=Interval(*(space.item_count**end for end in (score.value, score.low, score.high))),
@@ -79,6 +90,7 @@ def summarise(
         ),
         best_team=space.team(int(solution.win_rates.argmax())),
         best_team_edge=interval("edge"),
+        hidden_team_chance=doubt.hidden_team_chance,
         residual=solution.residual,
         battles=battles,
     )

@@ -16,9 +16,8 @@ class Knobs:
         self.low: Floats = (self._grid.low - self._start) / self._grid.span
         self.high: Floats = (self._grid.high - self._start) / self._grid.span
         # A range of 1 to 9999 around a value of 100 says little of how far the value can sensibly move.
-        is_magnitude = (self._grid.low >= 0) & (self._start > 0)
-        magnitude = np.maximum(3 * self._start / self._grid.span, 3 * self.step)
-        self.scale: Floats = np.where(is_magnitude, np.minimum(magnitude, 1), 1.0)
+        magnitude = 3 * np.maximum(np.abs(self._start) / self._grid.span, self.step)
+        self.scale: Floats = np.where(self._start == 0, 1.0, np.minimum(magnitude, 1))
 
     def values(self, offsets: Floats) -> Floats:
         """The allowed values nearest these offsets, for all the game's parameters."""

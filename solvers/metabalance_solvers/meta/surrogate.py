@@ -9,9 +9,10 @@ from metabalance_solvers.equilibrium.logit import solve_logit
 from metabalance_solvers.game import Floats, Progress, Simulator
 from metabalance_solvers.meta.knobs import Knobs
 from metabalance_solvers.meta.planner import SIZE_PRICE, Planner, unevenness
-from metabalance_solvers.meta.verification import leave_unchanged, verify
+from metabalance_solvers.meta.verification import Verifier
 from metabalance_solvers.models.links import find_links
 from metabalance_solvers.models.response_model import ResponseModel, Round
+from metabalance_solvers.models.screening import Screening
 from metabalance_solvers.results import Proposal
 from metabalance_solvers.settings import OptimizeSettings
 
@@ -49,15 +50,18 @@ def optimize(simulator: Simulator, settings: OptimizeSettings, progress: Progres
     arena = Arena(simulator, settings.seed)
     free = settings.free_parameters(arena.game)
     if not free:
-        return leave_unchanged(arena, settings, progress, "The game has no parameter that is free to change.")
+        verifier = Verifier(arena, settings, Screening.blank(len(arena.space)), progress)
+        return verifier.leave_unchanged("The game has no parameter that is free to change.")
     progress("searching")
-    values = _Search(arena, Knobs(arena.game, free), settings).run()
+    search = _Search(arena, Knobs(arena.game, free), settings)
+    values = search.run()
+    verifier = Verifier(arena, settings, search.screening, progress)
     if (values == arena.game.values).all():
         reason = (
             "The search found no allowed change that would even out the picks enough to be worth its size."
         )
-        return leave_unchanged(arena, settings, progress, reason)
-    return verify(arena, values, settings, progress)
+        return verifier.leave_unchanged(reason)
+    return verifier.verify(values)
 
 
 class _Search:
@@ -70,6 +74,10 @@ class _Search:
         reaches = np.zeros((arena.space.item_count, len(knobs.parameters)))
         reaches[links.items, links.parameters] = 1
         self._team_parameters = arena.space.holds @ reaches > 0
+
+    @property
+    def screening(self) -> Screening:
+        return self._model.screening
 
     def run(self) -> Floats:
         """The values to put forward."""
@@ -96,11 +104,15 @@ class _Search:
     def _play_round(self, number: int, battles: int) -> None:
         arena, current = self._arena, self._model.rounds[number]
         # A warmer mix keeps in play the teams that the next step may bring back.
-        mix = solve_logit(np.tanh(self._model.logits(current.centre, number) / 2), 1.5 * self._temperature)
-        weights = (1 - _EXPLORATION) * mix + _EXPLORATION / len(mix)
+        table = np.tanh(self._model.logits(current.centre, number) / 2)
+        mix = solve_logit(table, 1.5 * self._temperature)
+        rates = (1 - _EXPLORATION) * mix + _EXPLORATION / len(mix)
+        weights = np.outer(rates, rates)
+        if number:
+            weights = self.screening.divert(weights, battles, mix, (1 + table @ mix) / 2, self._temperature)
         largest_batch = max(_VALUES_PER_BATCH // (len(arena.game.parameters) + 50), 500)
         for start in range(0, battles, largest_batch):
-            pairings = arena.draw_pairings(min(battles - start, largest_batch), np.outer(weights, weights))
+            pairings = arena.draw_pairings(min(battles - start, largest_batch), weights)
             offsets = current.centre[None]
             if current.jitter.any():
                 involved = self._team_parameters[pairings[:, 0]] | self._team_parameters[pairings[:, 1]]

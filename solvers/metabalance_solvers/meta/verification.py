@@ -1,12 +1,12 @@
 """Judges any method's candidate on battles that its search never saw."""
 
+from dataclasses import dataclass
 from math import hypot
 
-import numpy as np
-
 from metabalance_solvers.arena import Arena
-from metabalance_solvers.equilibrium.estimate import measure
+from metabalance_solvers.equilibrium.estimate import conclude, learn_payoffs
 from metabalance_solvers.game import Floats, Progress
+from metabalance_solvers.models.screening import Screening
 from metabalance_solvers.results import Change, Estimate, Interval, Proposal
 from metabalance_solvers.settings import OptimizeSettings
 
@@ -14,30 +14,39 @@ _ONE_SIDED = 1.645 / 1.96  # from the reach of a two-sided 95% interval to that 
 _SMALLEST_GAIN = 0.002
 
 
-def leave_unchanged(arena: Arena, settings: OptimizeSettings, progress: Progress, reason: str) -> Proposal:
-    """Spends what is left of the budget on measuring the game as it is."""
-    progress("measuring the current numbers")
-    before = measure(arena, None, settings.battles - arena.battles, settings.temperature)
-    return Proposal(before, before, (), 0.0, reason, arena.battles)
+@dataclass(frozen=True)
+class Verifier:
+    """Spends what is left of a job's budget."""
 
+    arena: Arena
+    settings: OptimizeSettings
+    screening: Screening
+    """From the search: which teams to look into. No score rests on the search's battles."""
+    progress: Progress
 
-def verify(arena: Arena, values: Floats, settings: OptimizeSettings, progress: Progress) -> Proposal:
-    """Spends what is left of the budget, and proposes `values` only if they are shown to be better."""
-    progress("measuring the current numbers")
-    before = measure(arena, None, (settings.battles - arena.battles) // 2, settings.temperature)
-    progress("measuring the proposal")
-    after = measure(arena, values, settings.battles - arena.battles, settings.temperature)
+    def leave_unchanged(self, reason: str) -> Proposal:
+        before = self._measure(None, share_of_rest=1.0)
+        return Proposal(before, before, (), 0.0, reason, self.arena.battles)
 
-    if reason := _objection(before, after):
-        return Proposal(before, before, (), 0.0, reason, arena.battles)
+    def verify(self, values: Floats) -> Proposal:
+        """Proposes `values` only if they are shown to be better."""
+        before, after = self._measure(None, share_of_rest=0.5), self._measure(values, share_of_rest=1.0)
+        if reason := _objection(before, after):
+            return Proposal(before, before, (), 0.0, reason, self.arena.battles)
+        changes, offsets = [], []
+        for index, (parameter, value) in enumerate(
+            zip(self.arena.game.parameters, values.tolist(), strict=True)
+        ):
+            if value != parameter.value:
+                changes.append(Change(index, parameter.value, value))
+                offsets.append((value - parameter.value) / (parameter.high - parameter.low))
+        return Proposal(before, after, tuple(changes), hypot(*offsets), "", self.arena.battles)
 
-    parameters = arena.game.parameters
-    changed = np.flatnonzero(values != arena.game.values).tolist()
-    changes = tuple(Change(index, parameters[index].value, float(values[index])) for index in changed)
-    size = hypot(
-        *((values[i] - parameters[i].value) / (parameters[i].high - parameters[i].low) for i in changed)
-    )
-    return Proposal(before, after, changes, size, "", arena.battles)
+    def _measure(self, values: Floats | None, share_of_rest: float) -> Estimate:
+        self.progress("measuring the current numbers" if values is None else "measuring the proposal")
+        battles = int((self.settings.battles - self.arena.battles) * share_of_rest)
+        model = learn_payoffs(self.arena, values, battles, self.settings.temperature, self.screening)
+        return conclude(self.arena, model, battles, self.settings.temperature)
 
 
 def _objection(before: Estimate, after: Estimate) -> str:
@@ -45,7 +54,8 @@ def _objection(before: Estimate, after: Estimate) -> str:
     comparison = f"on fresh battles the best change found scored {_figure(new)}, against {_figure(old)} now"
     doubt = _ONE_SIDED * hypot(new.value - new.low, old.high - old.value)
     if new.value - old.value <= max(doubt, _SMALLEST_GAIN):
-        return f"No gain could be shown: {comparison}. More battles may settle it."
+        advice = " More battles may settle it." if new.high > old.value else ""
+        return f"No gain could be shown: {comparison}.{advice}"
     flawed_before, flawed_after = (
         sum(item.dead or item.must_pick for item in e.items) for e in (before, after)
     )

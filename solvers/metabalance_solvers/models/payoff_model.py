@@ -19,6 +19,7 @@ from metabalance_solvers.models.regression import (
     dispersion,
     linearise,
 )
+from metabalance_solvers.models.screening import Screening
 from metabalance_solvers.models.shrinkage import prior_variances
 from metabalance_solvers.models.team_effects import TeamEffects
 from metabalance_solvers.teams import TeamSpace
@@ -28,13 +29,13 @@ _SETTLED = 0.02
 
 
 class PayoffModel:
-    def __init__(self, space: TeamSpace) -> None:
+    def __init__(self, space: TeamSpace, screening: Screening) -> None:
+        self.screening = self._earlier_screening = screening
         self._teams = len(space)
         self._effects = TeamEffects(space, with_quirks=True)
         self._basis = self._effects.centring()
-        self._variances = np.empty(self._effects.count)
-        for family in self._effects.families:
-            self._variances[family.unknowns] = np.square(family.typical)
+        self._effects.single_out(screening.caught)
+        self._variances = self._effects.prior_variances
         self._coefficients = np.zeros(self._effects.count)
         self._indecision = np.zeros(self._teams)
         # One entry for each pairing played, in the order of its cell in the table.
@@ -56,8 +57,17 @@ class PayoffModel:
         self._residuals, self._residual_variances = residuals, variances
 
     def fit(self, most_passes: int) -> None:
-        """Each pass is a Newton step on the effects, then an update of their priors."""
         pairings = np.column_stack(np.divmod(self._cells, self._teams))
+        while True:
+            logits = self._fit_effects(pairings, most_passes)
+            self.screening = self._earlier_screening.after(pairings, self._counts, self._points, logits)
+            if not (culprit := self.screening.likeliest_culprit()):
+                return
+            self._earlier_screening = self._earlier_screening.with_catch(culprit)
+            self._effects.single_out(self._earlier_screening.caught)
+
+    def _fit_effects(self, pairings: Ints, most_passes: int) -> Floats:
+        """Each pass is a Newton step on the effects, then an update of their priors. Returns the logits."""
         design = self._effects.design(pairings)
         for remaining in reversed(range(most_passes)):
             logits = design.matrix @ self._coefficients + self._residuals
@@ -75,13 +85,14 @@ class PayoffModel:
             self._coefficients += length * (self._posterior.mean - self._coefficients)
             self._residuals += length * (residuals - self._residuals)
             if not remaining or not len(self._cells):
-                return
+                break
             variances = self._posterior.learnt_variances(self._effects.families)
             drift = np.abs(np.log(variances / self._variances)).mean()
             self._variances = variances
             self._learn_residual_variances(design, fitted, weights)
             if max(moves.max(), drift) < _SETTLED:
-                return
+                break
+        return np.asarray(fitted)
 
     def _dispersions(self, pairings: Ints, coin_variances: Floats) -> Floats:
         """By team, so that the draws of teams that stall do not flatter the evidence on the rest."""

@@ -24,6 +24,7 @@ from metabalance_solvers.models.regression import (
     dispersion,
     linearise,
 )
+from metabalance_solvers.models.screening import Screening
 from metabalance_solvers.models.team_effects import TeamEffects
 from metabalance_solvers.teams import TeamSpace
 
@@ -46,6 +47,7 @@ class ResponseModel:
         """`scales` are offsets expected to have similar effects, one for each parameter."""
         self.space, self._parameter_count = space, len(scales)
         self.rounds: list[Round] = []
+        self.screening = Screening.blank(len(space))
         self._links = links
         self._effects = TeamEffects(space, with_quirks=False)
         items, self._kind_count = space.item_count, int(links.kinds.max()) + 1
@@ -61,7 +63,7 @@ class ResponseModel:
         kind_means[self._slopes] = units[:, None] * (links.kinds[:, None] == alike)
         self._basis = sparse.csr_array(sparse.hstack([own, sparse.csr_array(kind_means)]))
 
-        self._families = self._effects.families + [
+        slope_families = [
             Family(
                 self._slopes[links.kinds == kind],
                 _TYPICAL_UNLIKELY_SLOPE if kind == UNLIKELY else _TYPICAL_SLOPE,
@@ -70,8 +72,10 @@ class ResponseModel:
         ]
         self._variances = np.full(self._width + len(alike), _KIND_SLOPE_DOUBT**2)
         self._variances[self._drifts] = 1e-10
-        for family in self._families:
+        self._variances[: self._effects.count] = self._effects.prior_variances
+        for family in slope_families:
             self._variances[family.unknowns] = np.square(family.typical)
+        self._families = self._effects.families + slope_families
         self._drift = Drift(self._kind_count, items)
         self._evidence = Evidence(np.zeros((self._width, self._width)), np.zeros(self._width))
         self._posterior = Posterior(self._evidence, self._basis, self._variances)
@@ -95,6 +99,8 @@ class ResponseModel:
 
     def add(self, number: int, pairings: Ints, offsets: Floats, points: Floats) -> None:
         """Folds in battles of a round. Only their summary is kept, so memory stays flat."""
+        self.screening = self.screening.with_catch(self.screening.likeliest_culprit())
+        self._effects.single_out(self.screening.caught)
         design = self._design(number, pairings, offsets)
         logits = design.matrix @ self._posterior.mean
         for _ in range(_NEWTON_STEPS):
@@ -110,6 +116,7 @@ class ResponseModel:
             if step @ step <= 0.15**2 * len(step):
                 break
         self._evidence = evidence
+        self.screening = self.screening.after(pairings, 1.0, points, logits)
 
     def learn_priors(self) -> None:
         drifts = self._drifts[1 : len(self.rounds)].ravel()

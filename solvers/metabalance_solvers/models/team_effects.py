@@ -1,6 +1,7 @@
 """The logit of one team beating another, as a sum of effects.
 
-Item strengths, synergies within a team, counters across the teams, and each team's own quirk.
+Item strengths, synergies within a team, counters across the teams, each team's own quirk, and a bonus
+for each team that was caught being broken.
 """
 
 from itertools import combinations
@@ -11,11 +12,13 @@ from scipy import sparse
 
 from metabalance_solvers.game import Floats, Ints
 from metabalance_solvers.models.regression import Design, Family
+from metabalance_solvers.models.screening import MOST_CAUGHT
 from metabalance_solvers.teams import TeamSpace
 
 _TYPICAL_STRENGTH, _TYPICAL_SYNERGY, _TYPICAL_COUNTER, _TYPICAL_QUIRK = 0.3, 0.15, 0.2, 0.12
-# Beyond this, no budget tells the counters apart, and they would dominate the fitting time.
-_MOST_ITEMS_WITH_COUNTERS = 64
+_TYPICAL_BONUS = 2.0
+# Beyond these, no budget tells the effects apart, and they would dominate the fitting time.
+_MOST_ITEMS_WITH_COUNTERS, _MOST_TEAMS_WITH_QUIRKS = 64, 1_000
 
 
 class TeamEffects:
@@ -26,15 +29,20 @@ class TeamEffects:
             items,
             comb(items, 2) if size > 1 else 0,
             comb(items, 2) if items <= _MOST_ITEMS_WITH_COUNTERS else 0,
-            len(space) if with_quirks and size > 2 else 0,
+            len(space) if with_quirks and size > 2 and len(space) <= _MOST_TEAMS_WITH_QUIRKS else 0,
+            1 + MOST_CAUGHT,  # the first is shared by all other teams, and so cancels
         )
         self.count = sum(sizes)
-        blocks = np.split(np.arange(self.count), np.cumsum(sizes)[:-1])
+        *blocks, self._bonuses = np.split(np.arange(self.count), np.cumsum(sizes)[:-1])
         self.strengths, synergies, self._counters, quirks = blocks
         typical = (_TYPICAL_STRENGTH, _TYPICAL_SYNERGY, _TYPICAL_COUNTER, _TYPICAL_QUIRK)
         self.families = [
             Family(block, size) for block, size in zip(blocks, typical, strict=True) if len(block)
         ]
+        self.prior_variances = np.full(self.count, _TYPICAL_BONUS**2)
+        self.prior_variances[self._bonuses[0]] = 1e-6
+        for family in self.families:
+            self.prior_variances[family.unknowns] = np.square(family.typical)
 
         self._upper = np.triu_indices(items, 1)
         self._pair_of = np.zeros((items, items), dtype=np.int64)
@@ -45,7 +53,10 @@ class TeamEffects:
             own.append(synergies[self._pair_of[one, other], None])
         if len(quirks):
             own.append(quirks[:, None])
-        self._own = np.hstack(own)
+        self._own = np.hstack([*own, np.full((len(space), 1), self._bonuses[0])])
+
+    def single_out(self, caught: tuple[int, ...]) -> None:
+        self._own[list(caught), -1] = self._bonuses[1 : 1 + len(caught)]
 
     def design(self, pairings: Ints) -> Design:
         first, second = self._own[pairings[:, 0]], self._own[pairings[:, 1]]
@@ -85,7 +96,7 @@ class TeamEffects:
         """
         own = Design(self._own, np.ones(self._own.shape), self.count).matrix
         side_effects = np.linalg.pinv(self.space.holds) @ own
-        side_effects[:, self.strengths] = 0
+        side_effects[:, self.strengths] = side_effects[:, self._bonuses] = 0
         # Only differences of strength matter, and without its common part the basis is sparse.
         side_effects = np.round(side_effects - side_effects.min(axis=0), 12)
         if len(self._counters):

@@ -1,0 +1,94 @@
+"""The hunt for a broken team: one far stronger than its items suggest, as with a set bonus.
+
+A model that shares evidence between teams would write such a team off unplayed, and then be sure of a wrong
+mix. So every team stays under suspicion until its own battles clear it, or catch it.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+from scipy.special import expit, log_expit, logit
+
+from metabalance_solvers.game import Floats, Ints
+
+MOST_CAUGHT = 12
+
+_BONUSES = np.array([0.75, 1, 1.5, 2, 3, 4, 6])  # logits
+_BONUS_SHARES = np.array([0.15, 0.2, 0.2, 0.2, 0.13, 0.08, 0.04])
+_BROKEN_TEAMS_EXPECTED = 0.3
+_NEGLIGIBLE_THREAT = 0.003
+_BROKEN_WIN_RATE = 0.7
+_LARGEST_SHARE = 0.6
+
+
+@dataclass(frozen=True)
+class Screening:
+    evidence: Floats
+    """[team, bonus]: the log-likelihood of that hidden bonus, against none."""
+    caught: tuple[int, ...] = ()
+    """Teams that the models give an effect of their own, barely shrunk."""
+
+    @classmethod
+    def blank(cls, team_count: int) -> Self:
+        return cls(np.zeros((team_count, len(_BONUSES))))
+
+    def after(self, pairings: Ints, counts: Floats | float, points: Floats, logits: Floats) -> "Screening":
+        """Adds battles for which the model expected these logits."""
+        evidence = self.evidence.copy()
+        for teams, wins, expected in zip(
+            pairings.T, (points, counts - points), (logits, -logits), strict=True
+        ):
+            for column, bonus in enumerate(_BONUSES):
+                fits = counts * (log_expit(-expected - bonus) - log_expit(-expected)) + wins * bonus
+                evidence[:, column] += np.bincount(teams, fits, len(evidence))
+        return Screening(evidence, self.caught)
+
+    def with_catch(self, teams: tuple[int, ...]) -> "Screening":
+        """Their evidence is spent: the models now expect it."""
+        evidence = self.evidence.copy()
+        evidence[list(teams)] = 0
+        return Screening(evidence, self.caught + teams)
+
+    def likeliest_culprit(self) -> tuple[int, ...]:
+        """The team to catch next, if any. One at a time, since its wins make its look-alikes seem strong."""
+        odds = self._odds().sum(axis=1)
+        odds[list(self.caught)] = 0
+        return (int(odds.argmax()),) if odds.max() > 1 and len(self.caught) < MOST_CAUGHT else ()
+
+    def threats(self, mix: Floats, win_rates: Floats, temperature: float) -> Floats:
+        """[team, bonus]: the chance of that bonus, times the share of the mix that it would take."""
+        gains = expit(logit(win_rates)[:, None] + _BONUSES) - win_rates[:, None]
+        shares = expit(np.log(mix + 1e-300)[:, None] + gains / temperature)
+        odds = self._odds()
+        return np.asarray(shares * odds / (1 + odds.sum(axis=1, keepdims=True)))
+
+    def divert(
+        self, weights: Floats, battles: int, mix: Floats, win_rates: Floats, temperature: float
+    ) -> Floats:
+        """Shifts a round's [team, opponent] weights toward suspects meeting the mix, as far as they need."""
+        threats = self.threats(mix, win_rates, temperature).sum(axis=1) + 1e-12
+        # A sequential test: each battle of an innocent team divides its odds by about this much.
+        clearing = np.maximum(2 * (_BROKEN_WIN_RATE - win_rates) ** 2, 0.05)
+        needed = np.log(np.maximum(threats * len(mix) / _NEGLIGIBLE_THREAT, 1)) / clearing
+        share = min(needed.sum() / 3 / max(battles, 1), _LARGEST_SHARE)
+        suspects = threats**0.75
+        return np.asarray(
+            (1 - share) * weights / weights.sum() + share * np.outer(suspects / suspects.sum(), mix)
+        )
+
+    def _odds(self) -> Floats:
+        prior = _BROKEN_TEAMS_EXPECTED / len(self.evidence) * _BONUS_SHARES
+        return np.asarray(prior * np.exp(np.minimum(self.evidence, 600)))
+
+
+def upset_tables(table: Floats, threats: Floats, count: int, random: np.random.Generator) -> Iterator[Floats]:
+    """Copies of a payoff table, each with one team given a bonus drawn from the threats."""
+    for _ in range(count):
+        team, column = divmod(random.choice(threats.size, p=threats.ravel() / threats.sum()), len(_BONUSES))
+        upset, boost = table.copy(), np.tanh(_BONUSES[column] / 2)
+        upset[team] = (table[team] + boost) / (1 + table[team] * boost)  # the sum rule of tanh
+        upset[:, team] = -upset[team]
+        upset[team, team] = 0
+        yield upset
