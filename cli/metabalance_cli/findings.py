@@ -20,7 +20,7 @@ def print_findings(result: CheckResult) -> None:
     )
     if undecided := _rules(result, check_pb2.RULE_STATUS_UNDECIDED):
         say()
-        say(f"Not decided, so not passed: {undecided}. More --battles may settle them.")
+        say(f"Not decided, so not passed: {undecided}.")
     if result.HasField("ranking"):
         say()
         _print_ranking(result.ranking)

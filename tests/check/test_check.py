@@ -1,5 +1,6 @@
 """`metabalance check` on real engine processes."""
 
+import re
 import sys
 from pathlib import Path
 
@@ -86,9 +87,18 @@ def test_crashes_that_pass_on_a_replay_are_counted():
     result = check("crashes at times", status=1, options=["--battles", 1500])
 
     assert list(having("BROKEN", result)) == ["crash-rate"]
-    assert (
-        f"{result['crashes']} in {result['battles']:,}" in having("BROKEN", result)["crash-rate"]["message"]
+    assert f"of {result['battles']:,} battles" in having("BROKEN", result)["crash-rate"]["message"]
+
+
+def test_a_battle_that_fails_on_every_replay_counts_once():
+    result = check("eel crashes", status=1)
+    dropped = result["failures"]["droppedBattles"]
+
+    hit, battles = map(
+        int, re.search(r"hit (\d+) of (\d+)", having("BROKEN", result)["crash-rate"]["message"]).groups()
     )
+    assert dropped <= hit < result["crashes"] / 2
+    assert battles < result["crashes"]
 
 
 def test_an_engine_that_is_not_deterministic_is_told_so_and_still_works():

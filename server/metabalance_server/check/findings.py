@@ -28,7 +28,7 @@ def undecided(message: str, subjects: Sequence[str] = (), rate: Interval | None 
 
 def too_few_battles(subjects: Sequence[str] = ()) -> Finding:
     about = f" for {listed(subjects)}" if subjects else ""
-    return undecided(f"Too few battles to tell{about}.", subjects)
+    return undecided(f"Too few battles to tell{about}. Allow more.", subjects)
 
 
 def needs_determinism() -> Finding:

@@ -32,11 +32,8 @@ def rank(surveys: Sequence[tuple[BuildIdentity, Survey]]) -> Ranking:
 
 
 def _stability(build: BuildIdentity, survey: Survey) -> BuildStability:
-    """Battles that a crash took along count by how far they got, or it would weigh more the more are open."""
-    played, decisions = survey.played, survey.decisions
-    lost = decisions[~played].sum() / max(1, decisions[played].mean()) if played.any() else 0
     faulty = int((survey.garbled | survey.stuck | survey.endless).sum())
-    sound = max(0, int(played.sum() + lost) - faulty)
+    sound = max(0, survey.exposure - faulty)
     battles = sound + faulty + survey.crashes
     return BuildStability(
         build=build,

@@ -59,7 +59,8 @@ _RECORDED_FAILURES = 40
 
 
 class WatchedSimulator(DecisionSimulator, Protocol):
-    battles_played: int
+    @property
+    def battles_played(self) -> int: ...
 
     def failure_report(self) -> FailureReport: ...
 
@@ -107,7 +108,7 @@ class Check:
         progress("random-play")
         survey, failures = self._survey(self._build)
         self._record(failures)
-        self._bench.learnt.stretches.append(Stretch(int(survey.played.sum()) + failures.crashes, failures))
+        self._bench.learnt.stretches.append(Stretch(survey.exposure + failures.crashes, failures))
         for name, rule in _OBSERVATION_RULES.items():
             self._add(name, rule(survey))
         if self._others:

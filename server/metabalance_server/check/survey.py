@@ -50,6 +50,13 @@ class Survey:
         return self.ended | self.endless
 
     @property
+    def exposure(self) -> int:
+        """The battles played, with those that a crash took along counted by how far they got."""
+        played = self.played
+        length = max(1, self.decisions[played].mean()) if played.any() else np.inf
+        return int(played.sum() + self.decisions[~played].sum() / length)
+
+    @property
     def means(self) -> NDArray[np.float32]:
         """[battle, column] for the first battles, or NaN. Rounded, so that a constant stays one."""
         counts = self._counts * self.ended[: len(self._counts), None]

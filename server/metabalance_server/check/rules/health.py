@@ -3,6 +3,7 @@
 from statistics import median
 
 from metabalance.v1.check_pb2 import Finding
+from metabalance.v1.failure_pb2 import FailureReport
 from metabalance_server.check.bench import Bench
 from metabalance_server.check.findings import broken, passed, percent, too_few_battles, undecided, warning
 from metabalance_server.check.statistics import FALSE_ALARM_RATE, rate_of
@@ -17,10 +18,10 @@ def crash_rate(bench: Bench) -> Finding:
     stretches = bench.learnt.stretches
     battles = sum(stretch.battles for stretch in stretches)
     reports = [stretch.failures for stretch in stretches]
-    crashes = sum(report.crashes for report in reports)
+    crashes = sum(map(_failures_without_replays, reports))
     battles = max(battles, crashes)
     rate = rate_of(crashes, battles)
-    evidence = f"Crashes, freezes and bad lines: {crashes:,} in {battles:,} battles, or {percent(rate)}."
+    evidence = f"A crash, freeze or bad line hit {crashes:,} of {battles:,} battles, or {percent(rate)}."
 
     for report in reports:
         if report.inconclusive:
@@ -36,6 +37,14 @@ def crash_rate(bench: Bench) -> Finding:
             f"No failure in {battles:,} battles, which is too few to rule out 1 in 100.", rate=rate
         )
     return passed(f"No failure in {battles:,} battles, so the rate is under {rate.high:.2%}.", rate)
+
+
+def _failures_without_replays(report: FailureReport) -> int:
+    """A report lists only its first battles, but all that are dropped have had equally many attempts."""
+    listed = report.failed_battles
+    attempts = max((battle.attempts for battle in listed if battle.dropped), default=1)
+    replays = sum(max(0, battle.attempts - 1) for battle in listed if not battle.dropped)
+    return max(report.dropped_battles, report.crashes - replays - (attempts - 1) * report.dropped_battles)
 
 
 def speed(bench: Bench) -> Finding:
