@@ -52,6 +52,27 @@ def test_a_tool_calls_each_rpc_and_reads_what_the_server_found(tool, builds, tmp
     assert "matchups[0].teams[0]: the game has no item '騎士 100%'" in refused.stderr
 
 
+def test_a_tool_trains_evaluates_exports_and_deletes_an_agent(tool, builds, tmp_path):
+    onnx = pytest.importorskip("onnx")
+    with Processes(tmp_path) as processes:
+        address = processes.serve().address
+        processes.start(
+            "host", "--server", address, "--engine", command_line(builds.example("crypt", "python"))
+        )
+        done = tool(address, "crypt", "--train", "tomb", tmp_path / "agent.onnx")
+        assert done.returncode == 0, done.stderr
+        with Client(address) as client:
+            evaluate, train = (client.get_job(job.id) for job in client.list_jobs())
+
+    assert done.stdout.splitlines() == [
+        f"trained to {shown(train.train.win_rate)}",
+        f"evaluated at {shown(evaluate.evaluate.win_rate)}",
+        "agents 0",
+    ]
+    assert evaluate.evaluate.win_rate.low > 0.5
+    onnx.checker.check_model(tmp_path / "agent.onnx")
+
+
 def test_a_tool_reports_a_server_that_is_not_there(tool):
     with socket.socket() as unlistened:
         unlistened.bind(("127.0.0.1", 0))

@@ -1,10 +1,14 @@
-// Calls each RPC on a connected build. Usage: tool HOST:PORT GAME[@BUILD] knight,mage archer,ogre
+// Calls each RPC on a connected build.
+// To balance it:     tool HOST:PORT GAME[@BUILD] knight,mage archer,ogre
+// To train an agent: tool HOST:PORT GAME[@BUILD] --train STAGE MODEL.onnx
 #include <grpcpp/grpcpp.h>
+#include <metabalance/v1/agent.grpc.pb.h>
 #include <metabalance/v1/balance.grpc.pb.h>
 #include <metabalance/v1/gateway.grpc.pb.h>
 #include <metabalance/v1/job.grpc.pb.h>
 
 #include <chrono>
+#include <fstream>
 #include <iomanip>
 #include <iostream>
 #include <sstream>
@@ -17,6 +21,8 @@ using namespace metabalance::v1;
 constexpr std::chrono::seconds kCallTimeout{120};
 constexpr int kLargestResponseBytes = 64 << 20;
 constexpr int kBattles = 3000;
+constexpr int kTrainingBattles = 1500;
+constexpr int kEvaluationBattles = 200;
 constexpr int kSeed = 1;
 
 void Require(const grpc::Status& status) {
@@ -33,10 +39,10 @@ Response Call(Stub& stub, grpc::Status (Stub::*rpc)(grpc::ClientContext*, const 
   return response;
 }
 
-template <typename Request>
-Request About(const Job& job) {
+template <typename Request, typename Resource>
+Request About(const Resource& resource) {
   Request request;
-  request.set_id(job.id());
+  request.set_id(resource.id());
   return request;
 }
 
@@ -47,7 +53,7 @@ std::ostream& operator<<(std::ostream& out, const Interval& interval) {
 class Tool {
  public:
   Tool(const std::shared_ptr<grpc::Channel>& channel, const std::string& build)
-      : balance_(channel), jobs_(channel), gateway_(channel) {
+      : balance_(channel), jobs_(channel), gateway_(channel), agents_(channel) {
     source_.set_build(build);
     source_.set_wait_seconds(15);
   }
@@ -105,11 +111,44 @@ class Tool {
     std::cout << "jobs " << Call(jobs_, &JobService::Stub::ListJobs, ListJobsRequest()).jobs_size() << '\n';
   }
 
+  Agent Train(const std::string& stage) {
+    TrainAgentRequest request;
+    request.add_stages(stage);
+    const Job job = Watch(Start(&BalanceService::Stub::TrainAgent, kTrainingBattles, request));
+    std::cout << "trained to " << job.train().win_rate() << '\n';
+    GetAgentRequest get;
+    get.set_id(job.train().agent_id());
+    return Call(agents_, &AgentService::Stub::GetAgent, get).agent();
+  }
+
+  void Evaluate(const Agent& agent) {
+    EvaluateAgentRequest request;
+    request.set_agent_id(agent.id());
+    const Job job = Watch(Start(&BalanceService::Stub::EvaluateAgent, kEvaluationBattles, request));
+    std::cout << "evaluated at " << job.evaluate().win_rate() << '\n';
+  }
+
+  void Export(const Agent& agent, const std::string& path) {
+    grpc::ClientContext context;
+    context.set_deadline(std::chrono::system_clock::now() + kCallTimeout);
+    const auto pieces = agents_.ExportAgent(&context, About<ExportAgentRequest>(agent));
+    std::string model;
+    for (ExportAgentResponse piece; pieces->Read(&piece);) model += piece.data();
+    Require(pieces->Finish());
+    if (!(std::ofstream(path, std::ios::binary) << model << std::flush))
+      throw std::runtime_error("cannot write " + path);
+  }
+
+  void DeleteAndList(const Agent& agent) {
+    Call(agents_, &AgentService::Stub::DeleteAgent, About<DeleteAgentRequest>(agent));
+    const auto listed = Call(agents_, &AgentService::Stub::ListAgents, ListAgentsRequest());
+    std::cout << "agents " << listed.agents_size() << '\n';
+  }
+
  private:
   template <typename Request, typename Response>
   Job Start(grpc::Status (BalanceService::Stub::*rpc)(grpc::ClientContext*, const Request&, Response*),
-            int battles) {
-    Request request;
+            int battles, Request request = {}) {
     *request.mutable_source() = source_;
     request.set_battles(battles);
     request.set_seed(kSeed);
@@ -137,14 +176,16 @@ class Tool {
   BalanceService::Stub balance_;
   JobService::Stub jobs_;
   GatewayService::Stub gateway_;
+  AgentService::Stub agents_;
   Source source_;
 };
 
 }  // namespace
 
 int main(int argc, char** argv) {
-  if (argc != 5) {
-    std::cerr << "Usage: tool HOST:PORT GAME[@BUILD] TEAM TEAM\n";
+  const bool train = argc > 3 && std::string(argv[3]) == "--train";
+  if (argc != (train ? 6 : 5)) {
+    std::cerr << "Usage: tool HOST:PORT GAME[@BUILD] (TEAM TEAM | --train STAGE MODEL.onnx)\n";
     return 2;
   }
   grpc::ChannelArguments options;
@@ -153,6 +194,13 @@ int main(int argc, char** argv) {
   Tool tool(grpc::CreateCustomChannel(argv[1], grpc::InsecureChannelCredentials(), options), argv[2]);
   std::cout << std::fixed << std::setprecision(3);
   try {
+    if (train) {
+      const Agent agent = tool.Train(argv[4]);
+      tool.Evaluate(agent);
+      tool.Export(agent, argv[5]);
+      tool.DeleteAndList(agent);
+      return 0;
+    }
     tool.Simulate(argv[3], argv[4]);
     tool.ListBuilds();
     tool.Check();

@@ -1,19 +1,29 @@
-// Calls each RPC on a connected build. Usage: Tool HOST:PORT GAME[@BUILD] knight,mage archer,ogre
+// Calls each RPC on a connected build.
+// To balance it:     Tool HOST:PORT GAME[@BUILD] knight,mage archer,ogre
+// To train an agent: Tool HOST:PORT GAME[@BUILD] --train STAGE MODEL.onnx
 using Metabalance;
 using Metabalance.V1;
 
-const int Battles = 3000, Seed = 1;
+const int Battles = 3000, TrainingBattles = 1500, EvaluationBattles = 200, Seed = 1;
 
-if (args is not [var address, var build, var firstTeam, var secondTeam])
+if (args is not ([_, _, not "--train", _] or [_, _, "--train", _, _]))
 {
-    Console.Error.WriteLine("Usage: Tool HOST:PORT GAME[@BUILD] TEAM TEAM");
+    Console.Error.WriteLine("Usage: Tool HOST:PORT GAME[@BUILD] (TEAM TEAM | --train STAGE MODEL.onnx)");
     return 2;
 }
-using var client = new Client(address);
-var source = new Source { Build = build, WaitSeconds = 15 };
+using var client = new Client(address: args[0]);
+var source = new Source { Build = args[1], WaitSeconds = 15 };
 try
 {
-    await Simulate();
+    if (args is [.., "--train", var stage, var path])
+    {
+        var agent = await Train(stage);
+        await Evaluate(agent);
+        await Export(agent, path);
+        await DeleteAndList(agent);
+        return 0;
+    }
+    await Simulate(args[2], args[3]);
     await ListBuilds();
     await Check();
     await Estimate();
@@ -21,13 +31,13 @@ try
     await CancelAndDelete();
     return 0;
 }
-catch (ApiException error)
+catch (Exception error) when (error is ApiException or IOException or UnauthorizedAccessException)
 {
     Console.Error.WriteLine($"error: {error.Message}");
     return 1;
 }
 
-async Task Simulate()
+async Task Simulate(string firstTeam, string secondTeam)
 {
     var teams = new[] { firstTeam, secondTeam }.Select(names => new Team { Items = { names.Split(',') } });
     var matchup = new Matchup { Teams = { teams }, Battles = Battles };
@@ -81,6 +91,37 @@ async Task CancelAndDelete()
     if (job.State == JobState.Cancelled) Console.WriteLine("cancelled a job");
     await client.CallAsync<DeleteJobResponse>(new DeleteJobRequest { Id = id });
     Console.WriteLine($"jobs {(await client.CallAsync<ListJobsResponse>(new ListJobsRequest())).Jobs.Count}");
+}
+
+async Task<Agent> Train(string stage)
+{
+    var request = new TrainAgentRequest { Source = source, Stages = { stage }, Battles = TrainingBattles, Seed = Seed };
+    var result = (await Watch((await client.CallAsync<TrainAgentResponse>(request)).Job)).Train;
+    Console.WriteLine($"trained to {Show(result.WinRate)}");
+    return (await client.CallAsync<GetAgentResponse>(new GetAgentRequest { Id = result.AgentId })).Agent;
+}
+
+async Task Evaluate(Agent agent)
+{
+    var request = new EvaluateAgentRequest { AgentId = agent.Id, Battles = EvaluationBattles, Seed = Seed };
+    var result = (await Watch((await client.CallAsync<EvaluateAgentResponse>(request)).Job)).Evaluate;
+    Console.WriteLine($"evaluated at {Show(result.WinRate)}");
+}
+
+async Task Export(Agent agent, string path)
+{
+    using var model = new MemoryStream();
+    await foreach (var piece in client.StreamAsync<ExportAgentResponse>(new ExportAgentRequest { Id = agent.Id }))
+    {
+        piece.Data.WriteTo(model);
+    }
+    await File.WriteAllBytesAsync(path, model.ToArray());
+}
+
+async Task DeleteAndList(Agent agent)
+{
+    await client.CallAsync<DeleteAgentResponse>(new DeleteAgentRequest { Id = agent.Id });
+    Console.WriteLine($"agents {(await client.CallAsync<ListAgentsResponse>(new ListAgentsRequest())).Agents.Count}");
 }
 
 // Shows progress until the job ends, and returns it with its result.
