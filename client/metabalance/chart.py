@@ -152,12 +152,25 @@ def _square(header: list[str], body: list[_Row]) -> tuple[list[str], list[_Row]]
 
 
 def _column_of_names(header: list[str], columns: list[tuple[str, ...]]) -> int | None:
-    """The column that repeats the header, or else the first one of text."""
+    """The column that the header repeats or abbreviates, or else the distinct texts nearest the figures."""
     titles = {cell.casefold() for cell in header if cell}
     for index, cells in enumerate(columns):
         if all(cell.casefold() in titles for cell in cells):
             return index
-    return next((index for index, cells in enumerate(columns) if _is_text(cells)), None)
+    texts = [index for index, cells in enumerate(columns) if _is_text(cells)]
+    first_figures = next((i for i, cells in enumerate(columns) if i not in texts and any(cells)), 0)
+    prefixes = tuple(titles)
+
+    def unlikeliness(index: int) -> tuple[bool, bool, bool, int]:
+        cells = columns[index]
+        return (
+            len(set(cells)) < len(cells),
+            not all(cell.casefold().startswith(prefixes) for cell in cells),
+            index > first_figures,
+            abs(index - first_figures),
+        )
+
+    return min(texts, key=unlikeliness, default=None)
 
 
 def _is_text(cells: Sequence[str]) -> bool:
