@@ -11,6 +11,7 @@ parser = argparse.ArgumentParser()
 parser.add_argument("--game", default="ladder")
 parser.add_argument("--items", default="ant,bee,cat")
 parser.add_argument("--first-side-wins", action="store_true")
+parser.add_argument("--stake", type=float, default=1)
 parser.add_argument("--seconds-a-battle", type=float, default=0)
 parser.add_argument("--crash-when-losing", metavar="ITEM")
 parser.add_argument("--crash-on-seed", type=int)
@@ -32,7 +33,12 @@ def play(battle):
         sys.exit("the ladder broke")
     if options.seconds_a_battle:
         time.sleep(options.seconds_a_battle)
-    return {"id": battle["id"], "payoffs": [payoff, -payoff], "turns": 3, "margin": 2.5 * payoff}
+    return {
+        "id": battle["id"],
+        "payoffs": [options.stake * payoff, -options.stake * payoff],
+        "turns": 3,
+        "margin": 2.5 * payoff,
+    }
 
 
 parameters = [

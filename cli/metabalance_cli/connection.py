@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 from platformdirs import user_data_path
 
 from metabalance.limits import MAX_WAIT_SECONDS
-from metabalance_cli.errors import BadInputError, FailureError, InconclusiveError
+from metabalance_cli.errors import BadInputError, FailureError
 from metabalance_server.errors import StartupError
 from metabalance_server.workers.process import WorkerProcess
 
@@ -79,7 +79,7 @@ def _embedded_server(worker: WorkerProcess | None) -> Iterator[str]:
 def _exit_error(error: "ApiError") -> Exception:
     if error.code.name in _BAD_INPUT_CODES:
         return BadInputError(re.sub(r"^(?:\S+\.)?([a-z_]+)(?:\[\d+\])?: ", _as_option, str(error)))
-    return InconclusiveError(str(error)) if error.code.name == "ABORTED" else FailureError(str(error))
+    return FailureError(str(error))
 
 
 def _as_option(field: re.Match[str]) -> str:

@@ -59,14 +59,15 @@ def _bar() -> Iterator[ShowProgress]:
 
 @contextmanager
 def _lines() -> Iterator[ShowProgress]:
-    """For logs: a line for each phase, and a few more within a long one."""
-    shown_phase, shown_at = "starting", time.monotonic()
+    """For logs: a line for each phase and each tenth of a training, and more when those are slow."""
+    shown_step, shown_at = ("starting", 0), time.monotonic()
 
     def show(job: Job) -> None:
-        nonlocal shown_phase, shown_at
+        nonlocal shown_step, shown_at
         phase, now = _phase_of(job), time.monotonic()
-        if job.state == JOB_STATE_RUNNING and (phase != shown_phase or now - shown_at > _LINE_SECONDS):
+        step = phase, 10 * job.progress.learning.battles // max(job.progress.budget, 1)
+        if job.state == JOB_STATE_RUNNING and (step != shown_step or now - shown_at > _LINE_SECONDS):
             note(f"{phase}: {_standing_of(job)}".removesuffix(": "))
-            shown_phase, shown_at = phase, now
+            shown_step, shown_at = step, now
 
     yield show

@@ -16,6 +16,7 @@ from metabalance_cli.output import figure, note, percent, points, print_json, pr
 Result = SimulateBattleResponse | EstimateResult | OptimizeResult | CheckResult | TrainResult | EvaluateResult
 
 _FAILED_BATTLES_SHOWN = 3
+_NOTABLE_HIDDEN_TEAM_CHANCE = 0.02
 
 
 def print_result(result: Result, as_json: bool) -> None:
@@ -49,6 +50,8 @@ def note_failures(report: FailureReport) -> None:
         for line in describe(battle.failure).splitlines():
             note(f"  {line}")
         note(f"  Replay: {battle.replay_command}")
+        if battle.replay_input:
+            note("  That leaves the decisions to the game. --json has those that were made, as replayInput.")
 
 
 def _print_origin(result: Result) -> None:
@@ -102,6 +105,7 @@ def _print_estimate(estimate: EstimateResult) -> None:
     say(f"Balance score  {figure(estimate.score, 3)}, at {mix}; 1 is an even roster")
     say(f"Items in play  {figure(estimate.items_in_play, 1)} of {len(estimate.items)}")
     say(f"Best team      {team_name(estimate.best_team)}, {points(estimate.best_team_edge)} above even")
+    _print_doubt(estimate.hidden_team_chance)
     say()
     print_table(
         ["Item", ">Pick rate", ">Win rate", ">Its best team", ""],
@@ -116,6 +120,11 @@ def _print_estimate(estimate: EstimateResult) -> None:
     )
     say()
     print_table(["Top team", ">Pick rate", ">Win rate", "Countered by"], _team_rows(estimate.top_teams))
+
+
+def _print_doubt(hidden_team_chance: float) -> None:
+    if hidden_team_chance > _NOTABLE_HIDDEN_TEAM_CHANCE:
+        say("Too few battles to rule out a broken team; more --battles would.")
 
 
 def _team_rows(teams: Iterable[TeamStanding]) -> Iterable[list[str]]:
@@ -149,6 +158,7 @@ def _print_proposal(proposal: OptimizeResult) -> None:
             ["Best team's edge", points(before.best_team_edge), points(after.best_team_edge)],
         ],
     )
+    _print_doubt(max(before.hidden_team_chance, after.hidden_team_chance))
     say()
     print_table(["Parameter", ">Old", ">New", ">Change"], map(_change_row, proposal.changes))
     say(f"Changes: {len(proposal.changes)}, of size {proposal.change_size:.3f}, where 1 is one whole range.")

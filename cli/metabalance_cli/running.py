@@ -11,7 +11,7 @@ from metabalance_cli.errors import FailureError, InconclusiveError, InterruptedR
 from metabalance_cli.findings import raise_if_broken
 from metabalance_cli.output import note, print_json, say
 from metabalance_cli.progress import progress_display
-from metabalance_cli.results import note_failures, print_result
+from metabalance_cli.results import Result, note_failures, print_result
 from metabalance_cli.source import SourceOptions
 
 if TYPE_CHECKING:
@@ -82,5 +82,22 @@ def conclude(job: Job, as_json: bool) -> None:
 def print_outcome(job: Job, as_json: bool) -> None:
     if kind := job.WhichOneof("result"):
         print_result(getattr(job, kind), as_json)
+    elif as_json and job.state == job_pb2.JOB_STATE_INCONCLUSIVE:
+        print_result(_result_without_figures(job), as_json)
     else:
         note_failures(job.failures)
+
+
+def _result_without_figures(job: Job) -> Result:
+    """For a job that engine failures stopped, so that a script finds them where it always does."""
+    result: Result = getattr(Job(), kind_of(job))
+    result.battles, result.seed, result.crashes = job.progress.battles, job.seed, job.failures.crashes
+    result.build.CopyFrom(job.build)
+    result.failures.CopyFrom(job.failures)
+    result.failures.inconclusive = job.error
+    return result
+
+
+def kind_of(job: Job) -> str:
+    """Also the name of the field that holds its result."""
+    return job_pb2.JobKind.Name(job.kind).removeprefix("JOB_KIND_").lower()

@@ -2,20 +2,21 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import Any, Self, TypeVar
+from typing import Any, Self, TypeVar, cast
 
 import grpc
 from grpc_health.v1.health_pb2 import HealthCheckRequest
 from grpc_health.v1.health_pb2_grpc import HealthStub
 
 from metabalance.limits import MAX_PAGE_SIZE, MAX_WAIT_SECONDS
-from metabalance.transport import CHANNEL_OPTIONS
+from metabalance.transport import CHANNEL_OPTIONS, FAILURES_TRAILER
 from metabalance.v1 import agent_pb2, gateway_pb2, job_pb2
 from metabalance.v1.agent_pb2 import Agent
 from metabalance.v1.agent_pb2_grpc import AgentServiceStub
 from metabalance.v1.balance_pb2_grpc import BalanceServiceStub
 from metabalance.v1.check_pb2 import CheckBuildRequest
 from metabalance.v1.estimate_pb2 import EstimateEquilibriumRequest
+from metabalance.v1.failure_pb2 import FailureReport
 from metabalance.v1.gateway_pb2_grpc import GatewayServiceStub
 from metabalance.v1.job_pb2 import Job
 from metabalance.v1.job_pb2_grpc import JobServiceStub
@@ -29,11 +30,12 @@ _Page = TypeVar("_Page", job_pb2.ListJobsResponse, agent_pb2.ListAgentsResponse)
 
 
 class ApiError(Exception):
-    """A call that the server refused or did not answer."""
+    """A call that the server refused or did not answer. `failures` sums up any of its engines'."""
 
-    def __init__(self, code: grpc.StatusCode, message: str) -> None:
+    def __init__(self, code: grpc.StatusCode, message: str, failures: FailureReport | None = None) -> None:
         super().__init__(message)
         self.code = code
+        self.failures = failures or FailureReport()
 
 
 class JobError(Exception):
@@ -182,7 +184,9 @@ class Client:
             message = error.details() or error.code().name
             if error.code() in (grpc.StatusCode.UNAVAILABLE, grpc.StatusCode.DEADLINE_EXCEEDED):
                 message = f"the server at {self.address} stopped answering: {message}"
-            raise ApiError(error.code(), message) from error
+            trailers: dict[str, Any] = dict(cast(Any, error.trailing_metadata() or ()))
+            failures = FailureReport.FromString(trailers.get(FAILURES_TRAILER, b""))
+            raise ApiError(error.code(), message, failures) from error
 
 
 def _submit_seconds(source: Source) -> float:

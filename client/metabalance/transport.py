@@ -1,6 +1,7 @@
 """The gRPC settings that clients and the server must agree on."""
 
 MAX_MESSAGE_BYTES = 64 * 2**20
+FAILURES_TRAILER = "failures-bin"
 
 _COMMON_OPTIONS = (
     ("grpc.max_receive_message_length", MAX_MESSAGE_BYTES),

@@ -67,12 +67,13 @@ def test_the_servers_home_has_the_weights_and_the_curves(api, shared_server, tra
     assert scalars(folder, "win_rate") == [(u.battles, pytest.approx(u.figures["win_rate"])) for u in curve]
 
 
-def test_the_api_process_never_loads_torch(shared_server, trained):
+def test_the_api_process_never_loads_torch(api, shared_server, trained):
     def has_torch(process):
         return any("libtorch" in area.path for area in process.memory_maps())
 
     if not psutil.LINUX:
         pytest.skip("reads Linux's names of libraries")
+    api.wait(api.evaluate(EvaluateAgentRequest(agent_id=trained.agent_id, battles=2)).id)
     assert any(map(has_torch, shared_server.workers()))
     assert not has_torch(shared_server)
 

@@ -179,13 +179,40 @@ def test_a_result_that_failures_may_have_biased_is_printed_with_exit_3(remote, c
     assert result["failures"]["inconclusive"]
 
 
+@pytest.mark.parametrize("command", [["estimate"], ["simulate", *LADDER_TEAMS]], ids=["estimate", "simulate"])
+def test_a_run_that_failures_stop_early_still_prints_them_as_json(remote, command):
+    engine = ladder_engine("--game", f"stopped-{command[0]}", "--crash-when-losing", "ant")
+    result = cli_json(*command, "--engine", engine, "--battles", 2_000, "--seed", 1, *remote, status=3)
+    assert "score" not in result
+    assert not result.get("matchups")
+    assert result["crashes"] == result["failures"]["crashes"] > 0
+    assert result["failures"]["inconclusive"]
+
+
+def test_simulate_weighs_a_narrow_win_as_estimate_does(remote):
+    engine = ladder_engine("--game", "narrow", "--first-side-wins", "--stake", "0.5")
+    (matchup,) = cli_json("simulate", "--engine", engine, *LADDER_TEAMS, "--replay", 1, *remote)["matchups"]
+    assert (matchup["wins"], matchup["winRate"]["value"]) == (1, 0.75)
+
+
+def test_estimate_says_when_a_broken_team_could_be_hiding(remote):
+    arguments = ["estimate", "--game", "creatures", "--seed", 1, *remote]
+    assert (
+        "rule out a broken team"
+        in run_cli(*arguments, "--roster-size", 14, "--team-size", 3, "--battles", 200).stdout
+    )
+    assert "broken team" not in run_cli(*arguments, "--roster-size", 3, "--team-size", 1).stdout
+
+
 def test_a_server_that_does_not_answer_exits_4():
     with socket.create_server(("127.0.0.1", 0)) as silent:
         address = f"127.0.0.1:{silent.getsockname()[1]}"
         assert address in run_cli("jobs", "list", "--server", address, "--wait", 0.2, status=4).stderr
 
 
-@pytest.mark.parametrize("command", ["", "simulate", "estimate", "optimize", "serve", "jobs"])
+@pytest.mark.parametrize(
+    "command", ["", "simulate", "estimate", "optimize", "train", "agents", "serve", "jobs"]
+)
 def test_help_imports_nothing_heavy(command):
     done = run_cli(*command.split(), "--help", env={"PYTHONPROFILEIMPORTTIME": "1"})
     imported = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}

@@ -2,12 +2,12 @@ from itertools import islice
 
 import click
 
-from metabalance.v1.job_pb2 import JOB_STATE_UNSPECIFIED, Job, JobKind, JobState, ListJobsResponse
+from metabalance.v1.job_pb2 import JOB_STATE_UNSPECIFIED, Job, JobState, ListJobsResponse
 from metabalance_cli.connection import open_client
 from metabalance_cli.options import combined, json_option, limit_option, server_options
 from metabalance_cli.output import local_time, print_json, print_table, say
 from metabalance_cli.progress import battles_of
-from metabalance_cli.running import conclude, follow, print_outcome
+from metabalance_cli.running import conclude, follow, kind_of, print_outcome
 
 _STATE_NAMES = {state: name.removeprefix("JOB_STATE_").lower() for name, state in JobState.items() if state}
 _STATES = {name: state for state, name in _STATE_NAMES.items()}
@@ -87,7 +87,7 @@ def _print_jobs(jobs: list[Job]) -> None:
 def _row(job: Job) -> list[str]:
     return [
         job.id,
-        JobKind.Name(job.kind).removeprefix("JOB_KIND_").lower(),
+        kind_of(job),
         _STATE_NAMES[job.state],
         local_time(job.create_time),
         battles_of(job),

@@ -1,14 +1,18 @@
 import csv
+from typing import TYPE_CHECKING
 
 import click
 
 from metabalance.limits import MAX_LISTED_BATTLES
 from metabalance.v1.game_pb2 import Team
-from metabalance.v1.simulate_pb2 import Matchup, SimulateBattleRequest
+from metabalance.v1.simulate_pb2 import Matchup, SimulateBattleRequest, SimulateBattleResponse
 from metabalance_cli.errors import InconclusiveError
 from metabalance_cli.options import INT32, json_option, named_number, pilot_option, seed_option
 from metabalance_cli.results import print_result
 from metabalance_cli.source import SourceOptions, connect, source_options
+
+if TYPE_CHECKING:
+    from metabalance import Client
 
 _DEFAULT_BATTLES = 1_000
 _BATTLES_IN_A_TABLE = 20
@@ -75,7 +79,21 @@ def command(
         matchup.MergeFrom(plan)
     with connect(source) as (client, source_message):
         request.source.CopyFrom(source_message)
-        response = client.simulate(request)
-    print_result(response, as_json)
+        response = _simulate(client, request)
+    if response.matchups or as_json:
+        print_result(response, as_json)
     if response.failures.inconclusive:
         raise InconclusiveError(response.failures.inconclusive)
+
+
+def _simulate(client: "Client", request: SimulateBattleRequest) -> SimulateBattleResponse:
+    """A batch that engine failures stopped has no matchups, only the failures."""
+    from metabalance import ApiError
+
+    try:
+        return client.simulate(request)
+    except ApiError as error:
+        if error.code.name != "ABORTED":
+            raise
+        error.failures.inconclusive = str(error)
+        return SimulateBattleResponse(crashes=error.failures.crashes, failures=error.failures)

@@ -87,6 +87,7 @@ class BalanceServiceServicer(object):
     def SimulateBattle(self, request, context):
         """Plays a batch of battles and answers directly.
         Gives INTERNAL when the engine cannot play, and ABORTED when it fails too often to go on.
+        The trailer "failures-bin" then holds a FailureReport, with its counts and its first suspects.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')

@@ -37,6 +37,7 @@ class BalanceServiceStub:
     ]
     """Plays a batch of battles and answers directly.
     Gives INTERNAL when the engine cannot play, and ABORTED when it fails too often to go on.
+    The trailer "failures-bin" then holds a FailureReport, with its counts and its first suspects.
     """
 
     EstimateEquilibrium: grpc.UnaryUnaryMultiCallable[
@@ -83,6 +84,7 @@ class BalanceServiceAsyncStub:
     ]
     """Plays a batch of battles and answers directly.
     Gives INTERNAL when the engine cannot play, and ABORTED when it fails too often to go on.
+    The trailer "failures-bin" then holds a FailureReport, with its counts and its first suspects.
     """
 
     EstimateEquilibrium: grpc.aio.UnaryUnaryMultiCallable[
@@ -131,6 +133,7 @@ class BalanceServiceServicer(metaclass=abc.ABCMeta):
     ) -> typing.Union[metabalance.v1.simulate_pb2.SimulateBattleResponse, collections.abc.Awaitable[metabalance.v1.simulate_pb2.SimulateBattleResponse]]:
         """Plays a batch of battles and answers directly.
         Gives INTERNAL when the engine cannot play, and ABORTED when it fails too often to go on.
+        The trailer "failures-bin" then holds a FailureReport, with its counts and its first suspects.
         """
 
     @abc.abstractmethod

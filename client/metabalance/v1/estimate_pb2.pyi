@@ -136,6 +136,7 @@ class EstimateResult(google.protobuf.message.Message):
     SEED_FIELD_NUMBER: builtins.int
     BUILD_FIELD_NUMBER: builtins.int
     PILOT_FIELD_NUMBER: builtins.int
+    HIDDEN_TEAM_CHANCE_FIELD_NUMBER: builtins.int
     temperature: builtins.float
     """The temperature that was used. Zero: exact Nash."""
     residual: builtins.float
@@ -148,6 +149,8 @@ class EstimateResult(google.protobuf.message.Message):
     """The seed that repeats this result."""
     pilot: builtins.str
     """The pilot that the request named, if any."""
+    hidden_team_chance: builtins.float
+    """The chance, from 0 to 1, that a barely played team is broken. It widens the score's interval."""
     @property
     def score(self) -> metabalance.v1.game_pb2.Interval:
         """The balance score: the entropy of the pick rates over that of an even roster. 1 is even."""
@@ -197,9 +200,10 @@ class EstimateResult(google.protobuf.message.Message):
         seed: builtins.int = ...,
         build: metabalance.v1.source_pb2.BuildIdentity | None = ...,
         pilot: builtins.str = ...,
+        hidden_team_chance: builtins.float = ...,
     ) -> None: ...
     def HasField(self, field_name: typing.Literal["best_team", b"best_team", "best_team_edge", b"best_team_edge", "build", b"build", "failures", b"failures", "items_in_play", b"items_in_play", "score", b"score"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["battles", b"battles", "best_team", b"best_team", "best_team_edge", b"best_team_edge", "build", b"build", "crashes", b"crashes", "failures", b"failures", "items", b"items", "items_in_play", b"items_in_play", "pilot", b"pilot", "residual", b"residual", "score", b"score", "seed", b"seed", "temperature", b"temperature", "top_teams", b"top_teams"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["battles", b"battles", "best_team", b"best_team", "best_team_edge", b"best_team_edge", "build", b"build", "crashes", b"crashes", "failures", b"failures", "hidden_team_chance", b"hidden_team_chance", "items", b"items", "items_in_play", b"items_in_play", "pilot", b"pilot", "residual", b"residual", "score", b"score", "seed", b"seed", "temperature", b"temperature", "top_teams", b"top_teams"]) -> None: ...
 
 global___EstimateResult = EstimateResult
 

@@ -190,7 +190,8 @@ class MatchupResult(google.protobuf.message.Message):
 
     @property
     def win_rate(self) -> metabalance.v1.game_pb2.Interval:
-        """Between teams a draw counts half, and on a stage nothing.
+        """Between teams, the mean of 1/2 + (its payoff - the other's) / 4, so a draw counts half.
+        On a stage, the share of wins.
         The interval allows for any outcome of the unfinished battles.
         """
 

@@ -4,11 +4,14 @@ import secrets
 from collections import Counter
 from collections.abc import Iterable, Mapping
 from difflib import get_close_matches
+from itertools import islice
 from typing import Any
 
 from google.protobuf.message import Message
 
 from metabalance_solvers.game import MAX_SEED, InvalidSettingError
+
+_SUGGESTIONS = 12
 
 
 def given(request: Message, *names: str) -> dict[str, Any]:
@@ -22,8 +25,10 @@ def seed_of(request: Message) -> int:
 
 def index_of(name: str, indices: Mapping[str, int], noun: str, field: str) -> int:
     if name not in indices:
-        nearest = ", ".join(map(repr, get_close_matches(name[:200], indices, n=12, cutoff=0))) or "none"
-        raise InvalidSettingError(field, f"the game has no {noun} {name!r}; the closest it has: {nearest}")
+        close = get_close_matches(name[:200], indices, _SUGGESTIONS)
+        listed = ", ".join(map(repr, close or islice(indices, _SUGGESTIONS))) or "none"
+        hint = "the closest it has" if close else "the first it has"
+        raise InvalidSettingError(field, f"the game has no {noun} {name!r}; {hint}: {listed}")
     return indices[name]
 
 

@@ -7,6 +7,8 @@ from typing import Any
 import grpc
 import structlog
 
+from metabalance.transport import FAILURES_TRAILER
+from metabalance.v1.failure_pb2 import FailureReport
 from metabalance_server.agents.errors import AgentDamagedError, AgentLearningError, AgentNotFoundError
 from metabalance_server.gateway import BuildNotFoundError
 from metabalance_server.jobs.errors import (
@@ -22,6 +24,7 @@ Context = grpc.aio.ServicerContext[Any, Any]
 
 # A status travels in a header, where a byte may take three, and clients drop headers over 8 KiB.
 _MAX_MESSAGE_BYTES = 2_400
+_MAX_TRAILER_BYTES = 600
 
 _CODES = {
     InvalidSettingError: grpc.StatusCode.INVALID_ARGUMENT,
@@ -46,7 +49,18 @@ async def errors_as_statuses(context: Context) -> AsyncIterator[None]:
         code = _code_of(error)
         if not isinstance(error, (TaskError, *_CODES)):
             log.exception("call failed")
+        if isinstance(error, TaskError) and error.failures:
+            context.set_trailing_metadata([(FAILURES_TRAILER, _abridged(error.failures))])
         await context.abort(code, str(error).encode()[:_MAX_MESSAGE_BYTES].decode(errors="ignore"))
+
+
+def _abridged(report: FailureReport) -> bytes:
+    brief = FailureReport(
+        crashes=report.crashes, dropped_battles=report.dropped_battles, suspects=report.suspects
+    )
+    while brief.ByteSize() > _MAX_TRAILER_BYTES:
+        brief.suspects.pop()
+    return brief.SerializeToString()
 
 
 def _code_of(error: Exception) -> grpc.StatusCode:

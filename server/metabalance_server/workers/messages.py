@@ -23,6 +23,7 @@ def estimate_result(
         best_team_edge=interval_message(estimate.best_team_edge),
         temperature=temperature,
         residual=estimate.residual,
+        hidden_team_chance=estimate.hidden_team_chance,
         battles=estimate.battles,
     )
 

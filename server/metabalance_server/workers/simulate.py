@@ -8,12 +8,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from metabalance.v1.game_pb2 import Interval
 from metabalance.v1.simulate_pb2 import MatchupResult, SimulateBattleResponse
 from metabalance_server.workers.messages import interval_message, team_message
 from metabalance_server.workers.tasks import SimulateTask
 from metabalance_solvers.agents.win_rates import win_rate
-from metabalance_solvers.game import MAX_SEED, Battles, Bools, Game, Ints, Outcomes, Simulator
+from metabalance_solvers.game import MAX_SEED, Battles, Bools, Floats, Game, Ints, Outcomes, Simulator
 
 _BATCH_BATTLES = 10_000
 
@@ -32,10 +31,12 @@ def simulate(simulator: Simulator, task: SimulateTask) -> SimulateBattleResponse
             stage="" if matchup.stage is None else simulator.game.stages[matchup.stage],
         )
     seeds = 1 + np.random.default_rng(task.seed).choice(MAX_SEED, response.battles, replace=False)
+    points = [0.0] * len(task.matchups)
     for batch, outcomes in _played(simulator, _batches(simulator.game, task, seeds)):
-        _record(response.matchups[batch.matchup], batch, outcomes, task.summary_only)
-    for result in response.matchups:
-        result.win_rate.CopyFrom(_win_rate(result))
+        points[batch.matchup] += _record(response.matchups[batch.matchup], batch, outcomes, task.summary_only)
+    for result, earned in zip(response.matchups, points, strict=True):
+        finished = result.wins + result.draws + result.losses
+        result.win_rate.CopyFrom(interval_message(win_rate(earned, finished, result.unfinished)))
     return response
 
 
@@ -77,15 +78,20 @@ def _played(simulator: Simulator, batches: Iterator[_Batch]) -> Iterator[tuple[_
         yield batch, outcomes.result()
 
 
-def _record(result: MatchupResult, batch: _Batch, outcomes: Outcomes, summary_only: bool) -> None:
+def _record(result: MatchupResult, batch: _Batch, outcomes: Outcomes, summary_only: bool) -> float:
+    """Returns the first team's points, as the solvers count them, or the wins on a stage."""
     payoffs = np.where(batch.swapped[:, None], outcomes.payoffs[:, ::-1], outcomes.payoffs)
     lead = payoffs[:, 0] if result.stage else payoffs[:, 0] - payoffs[:, 1]
     result.wins += int((lead > 0).sum())
     result.draws += int((lead == 0).sum())
     result.losses += int((lead < 0).sum())
     result.unfinished += int(np.isnan(lead).sum())
-    if summary_only:
-        return
+    if not summary_only:
+        _list_outcomes(result, batch, outcomes, payoffs)
+    return float((lead > 0).sum() if result.stage else np.nansum(0.5 + lead / 4))
+
+
+def _list_outcomes(result: MatchupResult, batch: _Batch, outcomes: Outcomes, payoffs: Floats) -> None:
     margins = np.where(batch.swapped, 0.0 - outcomes.margins, outcomes.margins)
     columns = batch.battles.seeds, batch.swapped, payoffs, outcomes.turns, margins
     for seed, swapped, pair, turns, margin in zip(*(column.tolist() for column in columns), strict=True):
@@ -96,8 +102,3 @@ def _record(result: MatchupResult, batch: _Batch, outcomes: Outcomes, summary_on
             turns=None if isnan(turns) else turns,
             margin=None if isnan(margin) else margin,
         )
-
-
-def _win_rate(result: MatchupResult) -> Interval:
-    points = result.wins if result.stage else result.wins + result.draws / 2
-    return interval_message(win_rate(points, result.wins + result.draws + result.losses, result.unfinished))
