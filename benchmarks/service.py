@@ -13,9 +13,13 @@ import numpy as np
 from metabalance import Client
 from metabalance.v1.estimate_pb2 import EstimateEquilibriumRequest
 from metabalance.v1.simulate_pb2 import SimulateBattleRequest
+from metabalance.v1.train_pb2 import EvaluateAgentRequest, TrainAgentRequest
 from metabalance_games.registry import open_game
+from metabalance_solvers.agents.evaluation import evaluate
+from metabalance_solvers.agents.settings import TrainSettings
+from metabalance_solvers.agents.training import train
 from metabalance_solvers.game import Battles
-from tests.api.requests import CREATURES, chart_request, matchup
+from tests.api.requests import CREATURES, PARTY, chart_request, matchup
 from tests.processes import Processes
 
 BARE_ESTIMATE = """
@@ -68,6 +72,26 @@ def simulate_against_game(client: Client, battles: int, summary_only: bool) -> N
     )
 
 
+def agents_against_learner(client: Client) -> None:
+    game, agents = open_game("party", {}), {}
+
+    def train_by_job() -> None:
+        request = TrainAgentRequest(source=PARTY, stages=["c"], battles=2_000, seed=0)
+        agents["stored"] = client.wait(client.train(request).id).agent_id
+
+    def train_in_process() -> None:
+        agents["in process"] = train(game, TrainSettings(("c",), battles=2_000)).agent
+
+    compare("TrainAgent of 2,000, against the learner in process", train_by_job, train_in_process, 3)
+    request = EvaluateAgentRequest(agent_id=agents["stored"], battles=5_000, seed=0)
+    compare(
+        "EvaluateAgent of 5,000, against the agent in process",
+        lambda: client.wait(client.evaluate(request).id),
+        lambda: evaluate(game, agents["in process"], ["c"], 5_000),
+        3,
+    )
+
+
 def busy_against_idle(client: Client) -> None:
     job_id = client.wait(client.estimate(chart_request()).id).id
 
@@ -87,6 +111,7 @@ def main() -> None:
             simulate_against_game(client, 1_000, summary_only=False)
             simulate_against_game(client, 200_000, summary_only=False)
             simulate_against_game(client, 1_000_000, summary_only=True)
+            agents_against_learner(client)
             busy_against_idle(client)
 
 
