@@ -1,7 +1,9 @@
 """SOURCE: the options that say where battles are played."""
 
 import functools
+import hashlib
 import os
+import secrets
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, fields
@@ -136,7 +138,8 @@ def hosted_build(address: str, source: SourceOptions) -> Iterator[str]:
     from metabalance_engine.host import DEFAULT_BATTLE_TIMEOUT, Host
 
     copies = source.copies or min(os.cpu_count() or 1, _MOST_DEFAULT_COPIES)
-    with Host(address, source.engine, copies, source.battle_timeout or DEFAULT_BATTLE_TIMEOUT) as host:
+    timeout = source.battle_timeout or DEFAULT_BATTLE_TIMEOUT
+    with Host(address, source.engine, copies, timeout, owner=_owner(source)) as host:
         try:
             build = host.wait_for_build()
         except BadManifestError as error:
@@ -144,3 +147,9 @@ def hosted_build(address: str, source: SourceOptions) -> Iterator[str]:
         except EngineError as error:
             raise FailureError(str(error)) from error
         yield build
+
+
+def _owner(source: SourceOptions) -> str:
+    """Keeps this command's engines to itself. A repeated --request-id must make the same request again."""
+    run = click.get_current_context().params.get("request_id") or secrets.token_hex()
+    return hashlib.sha256(repr((run, source.engine)).encode()).hexdigest()[:16]

@@ -61,6 +61,11 @@ def build_id(manifest: Manifest) -> str:
     return f"{build_name(manifest)}#{digest[:12]}"
 
 
+def build_key(manifest: Manifest, owner: str) -> str:
+    """What a job asks the gateway for. Engines with an owner are kept apart from others of their build."""
+    return f"{build_id(manifest)}/{owner}" if owner else build_id(manifest)
+
+
 def describe_difference(old: Manifest, new: Manifest) -> str:
     """The first few ways in which `new` differs from `old`."""
     differences = _differences(old, new)

@@ -50,7 +50,7 @@ class RunningGateway:
 
     def simulator(self, name="duel", **options):
         build = self.find_build(name)
-        return GatewaySimulator(self.address, build.id, build.manifest, **options)
+        return GatewaySimulator(self.address, build.key, build.manifest, **options)
 
     @contextmanager
     def host(self, copies=1, battle_timeout=60, **orders):

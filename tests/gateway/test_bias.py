@@ -1,6 +1,7 @@
 """Failures that could bias a result end the job as inconclusive, and others do not."""
 
 from dataclasses import replace
+from itertools import combinations, product
 
 import numpy as np
 import pytest
@@ -60,6 +61,33 @@ def test_one_matchup_whose_losses_are_replayed_until_won_is_inconclusive(gateway
     with gateway.host(crash_when="'mage' in losers", unseeded=True), gateway.simulator() as simulator:
         simulator.submit(battles).result()
         assert "mage" in simulator.failure_report().suspects
+
+
+def few_matchups(items):
+    """Battles among so few items that hardly any is without the mage."""
+    matchups = (
+        [[items[:2], items[2:]]] if len(items) == 4 else list(product(combinations(items, 2), repeat=2))
+    )
+    return replace(random_battles(900), teams=np.resize(matchups, (900, 2, 2)))
+
+
+@pytest.mark.parametrize("items", [[MAGE, 0, 1, 3], [MAGE, 0, 1]], ids=["one matchup", "three items"])
+def test_an_unseeded_engine_that_fails_on_some_losses_of_a_common_item_is_inconclusive(gateway, items):
+    orders = {"crash_when": "'mage' in losers and played > 11", "unseeded": True}
+    with gateway.host(copies=2, **orders), gateway.simulator() as simulator:
+        simulator.submit(few_matchups(items)).result()
+        report = simulator.failure_report()
+    assert "mage" in report.suspects
+    assert "does not give the same outcome" in report.inconclusive
+
+
+def test_chance_failures_in_one_matchup_leave_a_seeded_engines_result_sound(gateway):
+    battles = few_matchups([MAGE, 0, 1, 3])
+    with gateway.host(copies=2, crash_when="played == 18"), gateway.simulator() as simulator:
+        assert_true_outcomes(simulator.submit(battles).result(), battles)
+        report = simulator.failure_report()
+    assert (report.inconclusive, simulator.battles_played) == ("", len(battles))
+    assert len(battles) < gateway.metric("engine_battles_total") <= len(battles) + 32
 
 
 def watch_job(rng, failure_chance, dropped, rounds=10, size=1000):

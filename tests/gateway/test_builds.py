@@ -55,6 +55,21 @@ def test_a_changed_manifest_is_a_new_build_that_never_serves_the_old_ones_job(ga
             assert_true_outcomes(future.result(), battles)
 
 
+@pytest.mark.parametrize("changes", [{}, {"parameters": CHANGED}], ids=["same manifest", "other numbers"])
+def test_an_owners_engines_are_kept_apart_from_the_shared_ones(gateway, changes, tmp_path):
+    transcript, battles = tmp_path / "transcript", random_battles(200)
+    command = engine_command(manifest=changes, transcript=str(transcript))
+    with gateway.host(), Host(gateway.address, command, owner="me") as mine:
+        key = mine.wait_for_build()
+        with gateway.simulator("duel") as shared:
+            shared.submit(battles).result()
+        assert not transcript.exists()
+        with gateway.simulator(key) as own:
+            own.submit(battles).result()
+        assert transcript.read_text().count('"seed"') == 200
+        assert [engine.battles for build in gateway.builds() for engine in build.engines] == [200]
+
+
 def test_a_host_reconnects_when_the_server_restarts(gateway):
     battles = random_battles(200, seed=1)
     with gateway.host(copies=2, seconds=0.002):

@@ -5,8 +5,10 @@ import shlex
 import subprocess
 import sys
 
+import numpy as np
 import pytest
 
+from metabalance_server.gateway.batch import select
 from metabalance_server.gateway.errors import EngineFailedError, InconclusiveError
 from tests.gateway import dungeon
 from tests.gateway.player import Player, hosted, stage_battles, team_battles
@@ -101,6 +103,21 @@ def test_an_item_that_sometimes_crashes_is_named_in_the_report(gateway):
     assert len(player.failed) == report.crashes
     assert report.suspects == ["mage"]
     assert "could bias the result" in report.inconclusive
+
+
+@pytest.mark.parametrize("training", [False, True])
+def test_battles_that_fail_at_every_attempt_spoil_all_but_training(gateway, training):
+    battles = stage_battles(15, ["cave"])
+    with (
+        gateway.host(script=dungeon, crash_when=f"seed in {battles.seeds[-3:].tolist()}"),
+        gateway.simulator("dungeon", training=training) as simulator,
+    ):
+        for attempt in (battles, *[select(battles, np.arange(12, 15))] * 2):
+            play(simulator, attempt)
+        report = simulator.failure_report()
+    assert (report.crashes, report.dropped_battles) == (9, 3)
+    assert [each.attempts for each in report.failed_battles] == [3, 3, 3]
+    assert ("too frequent" in report.inconclusive) != training
 
 
 @pytest.mark.parametrize(

@@ -1,18 +1,23 @@
 """`metabalance host`, run as a studio runs it."""
 
+import itertools
 import json
 import shlex
 import signal
 import socket
 import subprocess
 import sys
+import threading
 from contextlib import suppress
 
 import psutil
 import pytest
 
+from metabalance_engine import supervisor
+from metabalance_engine.errors import BadManifestError
+from metabalance_engine.host import Host
 from tests.gateway import engine
-from tests.gateway.rig import RunningGateway, assert_true_outcomes, engine_command, random_battles
+from tests.gateway.rig import PATIENCE, RunningGateway, assert_true_outcomes, engine_command, random_battles
 from tests.processes import cli_json, is_running, run_cli, wait_until
 
 HELLO = json.dumps({"manifest": engine.manifest()}) + "\n"
@@ -131,3 +136,49 @@ def test_a_dropped_battles_command_replays_it():
     failed = result["failures"]["failedBattles"][0]
     done = run_cli(*shlex.split(failed["replayCommand"])[1:], status=4)
     assert f"assertion failed in battle {failed['seed']}" in done.stderr
+
+
+def test_a_commands_own_engine_plays_its_battles_and_no_other_does(processes):
+    server = processes.serve()
+    processes.start("host", "--server", server.address, "--engine", engine_command(crash_when="True"))
+    wait_until(lambda: server.metric("metabalance_engines_connected") == 1)
+    arguments = (
+        "--server",
+        server.address,
+        "--engine",
+        engine_command(),
+        "--battles",
+        500,
+        "--request-id",
+        "r",
+    )
+    result = cli_json("estimate", *arguments)
+    assert result["crashes"] == 0
+    assert cli_json("estimate", *arguments) == result
+
+
+def test_copies_that_differ_in_their_manifests_are_refused(gateway, monkeypatch):
+    monkeypatch.setattr(supervisor, "_ROLL_CALL_SECONDS", 60)
+    with (
+        Host(gateway.address, engine_command(new_build_each_start=True), copies=2) as host,
+        pytest.raises(BadManifestError, match=r"different manifests.*build is"),
+    ):
+        host.wait_for_build()
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="Windows starts engines through a subclass")
+def test_a_start_that_hangs_in_the_system_stalls_no_other_copy(gateway, monkeypatch):
+    starts, released, popen = itertools.count(), threading.Event(), subprocess.Popen.__init__
+
+    def slow_second_start(self, arguments, **options):
+        if engine.__file__ in arguments and next(starts) == 1:
+            released.wait(PATIENCE)
+        popen(self, arguments, **options)
+
+    monkeypatch.setattr(subprocess.Popen, "__init__", slow_second_start)
+    battles = random_battles(100)
+    with gateway.host(copies=2), gateway.simulator() as simulator:
+        assert_true_outcomes(simulator.submit(battles).result(), battles)
+        assert gateway.metric("engines_connected") == 1
+        released.set()
+        wait_until(lambda: gateway.metric("engines_connected") == 2)

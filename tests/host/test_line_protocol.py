@@ -143,6 +143,24 @@ def test_a_manifest_without_its_wrapper_is_refused_at_once():
         play_bytes(json.dumps(MANIFEST).encode() + b"\n", b"")
 
 
+@pytest.mark.parametrize(
+    ("hello", "cause"),
+    [
+        (json.dumps({"manifest": MANIFEST}, indent=2).encode() + b"\n", "on one line"),
+        (b" " + HELLO, "must start with '{'"),
+        (b"loading..." + HELLO, "must start with '{'"),
+    ],
+    ids=["indented", "after a space", "after log text"],
+)
+def test_a_manifest_that_is_laid_out_wrongly_is_told_so(hello, cause):
+    with pytest.raises(BadManifestError, match=cause):
+        play_script(f"out.write({hello!r}); input()", battle_timeout=600)
+
+
+def test_a_manifest_may_be_logged_before_it_is_written():
+    assert play_bytes(b"sending " + HELLO + HELLO, results(b'{"id": 1, "payoffs": [1, -1]}'))
+
+
 def test_the_fault_in_a_long_line_is_in_the_quote():
     good = [b'{"id": %d, "payoffs": [1, -1]}' % number for number in range(1, 200)]
     for bad in (b'{"id": 200, "payoffs": [1, oops]}', b'{"id": 200, "payoffs": "oops"}'):

@@ -314,12 +314,17 @@ class EngineEvent(google.protobuf.message.Message):
         COMMAND_FIELD_NUMBER: builtins.int
         BATTLE_TIMEOUT_SECONDS_FIELD_NUMBER: builtins.int
         RESTARTED_FIELD_NUMBER: builtins.int
+        OWNER_FIELD_NUMBER: builtins.int
         name: builtins.str
         """Its machine, and which copy it is there."""
         battle_timeout_seconds: builtins.float
         """How long it may owe a result without giving one."""
         restarted: builtins.bool
         """Whether it takes the place of one that failed."""
+        owner: builtins.str
+        """Keeps the engine apart from all but those with the same owner. They are not listed, and serve only
+        jobs that name their key: the build's id, "/" and the owner. Empty: it serves any job on its build.
+        """
         @property
         def manifest(self) -> metabalance.v1.game_pb2.Manifest:
             """What the engine said of itself."""
@@ -336,9 +341,10 @@ class EngineEvent(google.protobuf.message.Message):
             command: global___EngineCommand | None = ...,
             battle_timeout_seconds: builtins.float = ...,
             restarted: builtins.bool = ...,
+            owner: builtins.str = ...,
         ) -> None: ...
         def HasField(self, field_name: typing.Literal["command", b"command", "manifest", b"manifest"]) -> builtins.bool: ...
-        def ClearField(self, field_name: typing.Literal["battle_timeout_seconds", b"battle_timeout_seconds", "command", b"command", "manifest", b"manifest", "name", b"name", "restarted", b"restarted"]) -> None: ...
+        def ClearField(self, field_name: typing.Literal["battle_timeout_seconds", b"battle_timeout_seconds", "command", b"command", "manifest", b"manifest", "name", b"name", "owner", b"owner", "restarted", b"restarted"]) -> None: ...
 
     @typing.final
     class Answers(google.protobuf.message.Message):
@@ -520,10 +526,10 @@ class ReportFailedStartRequest(google.protobuf.message.Message):
 
     DESCRIPTOR: google.protobuf.descriptor.Descriptor
 
-    BUILD_ID_FIELD_NUMBER: builtins.int
+    BUILD_KEY_FIELD_NUMBER: builtins.int
     FAILURE_FIELD_NUMBER: builtins.int
-    build_id: builtins.str
-    """The build that it was when it last ran."""
+    build_key: builtins.str
+    """The key of the build that it was when it last ran."""
     @property
     def failure(self) -> metabalance.v1.failure_pb2.EngineFailure:
         """What happened."""
@@ -531,11 +537,11 @@ class ReportFailedStartRequest(google.protobuf.message.Message):
     def __init__(
         self,
         *,
-        build_id: builtins.str = ...,
+        build_key: builtins.str = ...,
         failure: metabalance.v1.failure_pb2.EngineFailure | None = ...,
     ) -> None: ...
     def HasField(self, field_name: typing.Literal["failure", b"failure"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["build_id", b"build_id", "failure", b"failure"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["build_key", b"build_key", "failure", b"failure"]) -> None: ...
 
 global___ReportFailedStartRequest = ReportFailedStartRequest
 
@@ -563,10 +569,10 @@ class PlayBattlesRequest(google.protobuf.message.Message):
 
         DESCRIPTOR: google.protobuf.descriptor.Descriptor
 
-        BUILD_ID_FIELD_NUMBER: builtins.int
+        BUILD_KEY_FIELD_NUMBER: builtins.int
         MANIFEST_FIELD_NUMBER: builtins.int
-        build_id: builtins.str
-        """The build's id."""
+        build_key: builtins.str
+        """The build's id, or its key if it has an owner."""
         @property
         def manifest(self) -> metabalance.v1.game_pb2.Manifest:
             """The manifest that the id was made from."""
@@ -574,11 +580,11 @@ class PlayBattlesRequest(google.protobuf.message.Message):
         def __init__(
             self,
             *,
-            build_id: builtins.str = ...,
+            build_key: builtins.str = ...,
             manifest: metabalance.v1.game_pb2.Manifest | None = ...,
         ) -> None: ...
         def HasField(self, field_name: typing.Literal["manifest", b"manifest"]) -> builtins.bool: ...
-        def ClearField(self, field_name: typing.Literal["build_id", b"build_id", "manifest", b"manifest"]) -> None: ...
+        def ClearField(self, field_name: typing.Literal["build_key", b"build_key", "manifest", b"manifest"]) -> None: ...
 
     HELLO_FIELD_NUMBER: builtins.int
     BATTLES_FIELD_NUMBER: builtins.int

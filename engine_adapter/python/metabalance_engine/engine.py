@@ -16,10 +16,12 @@ from metabalance_engine import lines
 from metabalance_engine.errors import BadManifestError, EngineError
 from metabalance_engine.last_words import LINE_BYTES, LastWords
 from metabalance_engine.lines import MAX_ID, Action, Battle, Order, Result, Step
-from metabalance_engine.manifest_line import read_manifest
+from metabalance_engine.manifest_line import holds_manifest, read_manifest
 from metabalance_engine.step_lines import StepPacker
 
 _MIN_START_SECONDS = 15.0
+# A manifest in the log text may be only an echo of one that is about to follow.
+_SECOND_TRY_SECONDS = 3.0
 
 
 def start_timeout(battle_timeout: float) -> float:
@@ -47,6 +49,7 @@ class Engine:
         self.lines_sent = 0
         self._highest_id = 0
         self._culprit = 0.0
+        self._misplaced_manifest = b""
         self._results: list[Result] = []
         self._error: EngineError | None = None
         self._news = asyncio.Event()
@@ -61,12 +64,19 @@ class Engine:
         while not self.manifest.game:
             if self._error:
                 raise self._error
-            if not await self._wait_for_news(deadline):
-                self._fail(
-                    failure_pb2.FAILURE_KIND_START,
-                    f"The engine wrote no manifest line in {seconds:.3g} s. It must speak first, and flush "
-                    "its output; a longer --battle-timeout also gives it longer to start.",
+            if self._misplaced_manifest:
+                deadline = min(deadline, time.monotonic() + _SECOND_TRY_SECONDS)
+            if await self._wait_for_news(deadline):
+                continue
+            if self._misplaced_manifest:
+                self._reject(
+                    self._misplaced_manifest, "its line must start with '{', with nothing before that"
                 )
+            self._fail(
+                failure_pb2.FAILURE_KIND_START,
+                f"The engine wrote no manifest line in {seconds:.3g} s. It must speak first, on standard "
+                "output, and flush that; a longer --battle-timeout also gives it longer to start.",
+            )
 
     def send(self, battles: Sequence[Battle], one_per_line: bool = False) -> None:
         """Asks for whole battles, on as few lines as they fit."""
@@ -186,6 +196,9 @@ class Engine:
         try:
             if not line.startswith(b"{"):
                 self._last_words.add_line(line)
+                if not self.manifest.game and holds_manifest(line):
+                    self._misplaced_manifest = line
+                    self._news.set()
             elif self.manifest.game and (answers := lines.read_answers(line)):
                 self._accept_results(answers[0])
                 self._accept_steps(answers[1])

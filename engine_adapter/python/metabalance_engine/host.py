@@ -5,14 +5,15 @@ import socket
 import threading
 import time
 from concurrent import futures
-from contextlib import suppress
 from typing import Self
 
 import grpc
 import structlog
 
+from metabalance.manifest import build_key, build_name
 from metabalance.transport import CHANNEL_OPTIONS
 from metabalance.v1.failure_pb2 import FAILURE_KIND_DISCONNECT, EngineFailure
+from metabalance.v1.game_pb2 import Manifest
 from metabalance_engine.editor import accept_editors
 from metabalance_engine.errors import EngineError
 from metabalance_engine.supervisor import Supervisor
@@ -32,7 +33,8 @@ class Host:
     """Runs on a background thread from entering to leaving.
 
     With `attach_port` (0 takes a free one) it also serves games that connect to that loopback port, and
-    `command` may be None. Entering raises OSError if the port is taken.
+    `command` may be None. Entering raises OSError if the port is taken. With an `owner` its engines play
+    only for jobs that name the key from `wait_for_build`, and such jobs play on no other owner's.
     """
 
     def __init__(
@@ -42,11 +44,13 @@ class Host:
         copies: int = 1,
         battle_timeout: float = DEFAULT_BATTLE_TIMEOUT,
         attach_port: int | None = None,
+        owner: str = "",
     ) -> None:
         self.attach_port = attach_port
         self._server = server
         self._command = command
         self._copies = copies
+        self._owner = owner
         self._battle_timeout = battle_timeout
         self._listener: socket.socket | None = None
         self._latest_build = ""
@@ -59,7 +63,7 @@ class Host:
             self._listener = socket.create_server(("127.0.0.1", self.attach_port))
             self.attach_port = self._listener.getsockname()[1]
         self._channel = grpc.insecure_channel(self._server, CHANNEL_OPTIONS)
-        self._uplink = Uplink(self._server, self._channel, self._accepted)
+        self._uplink = Uplink(self._server, self._channel, self._owner, self._accepted)
         self._thread = threading.Thread(target=self._run, name="host", daemon=True)
         self._thread.start()
         return self
@@ -72,7 +76,7 @@ class Host:
             self._listener.close()
 
     def wait_for_build(self) -> str:
-        """Returns GAME@BUILD once the gateway has accepted an engine, or raises EngineError."""
+        """Returns the build's key once the gateway has accepted an engine, or raises EngineError."""
         reachable_at = time.monotonic()
         while not futures.wait([self._first_build], _POLL_SECONDS).done:
             if self._ended.done():
@@ -89,12 +93,12 @@ class Host:
             pass
         self._ended.result()
 
-    def _accepted(self, build: str) -> None:
-        if build != self._latest_build:
+    def _accepted(self, manifest: Manifest) -> None:
+        if (build := build_name(manifest)) != self._latest_build:
             log.info("build connected", build=build, server=self._server)
             self._latest_build = build
-        with suppress(futures.InvalidStateError):
-            self._first_build.set_result(build)
+        if not self._first_build.done():
+            self._first_build.set_result(build_key(manifest, self._owner))
 
     def _hint_if_waiting(self) -> None:
         if not (self._latest_build or self._uplink.problem):

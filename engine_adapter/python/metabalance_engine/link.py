@@ -14,6 +14,8 @@ from metabalance.v1.gateway_pb2 import AttachEnginesRequest, EngineEvent, Engine
 from metabalance.v1.gateway_pb2_grpc import GatewayServiceStub
 
 _GOODBYE_SECONDS = 2.0
+# How long one engine's steps wait for those of the others, to travel with them.
+_LINGER_SECONDS = 0.002
 _BUNDLE_BYTES = 2**20
 
 _Message = TypeVar("_Message", EngineEvent, EngineOrder)
@@ -42,10 +44,13 @@ class Trunk:
 
     def __init__(self, stub: GatewayServiceStub) -> None:
         self.links: dict[int, Link] = {}
-        self.outbox: SimpleQueue[EngineEvent | None] = SimpleQueue()
+        self._outbox: SimpleQueue[EngineEvent | None] = SimpleQueue()
         self.was_answered = False
         self.is_closed = False
         self._numbers = itertools.count()
+        self._stepping: set[int] = set()
+        self._all_answered = threading.Event()
+        self._all_answered.set()
         self._loop = asyncio.get_running_loop()
         self._call = stub.AttachEngines(self._requests(), wait_for_ready=True)
         threading.Thread(target=self._read, name="gateway-link", daemon=True).start()
@@ -56,16 +61,23 @@ class Trunk:
         link.send(EngineEvent(hello=hello))
         return link
 
+    def send(self, event: EngineEvent) -> None:
+        self._outbox.put(event)
+        self._stepping.discard(event.engine)
+        if not self._stepping:
+            self._all_answered.set()
+
     def close(self, reason: str) -> None:
         self.is_closed = True
-        self.outbox.put(None)
+        self._outbox.put(None)
         self._call.cancel()
         while self.links:
             self.links.popitem()[1].deliver(EngineOrder(release=EngineOrder.Release(reason=reason)))
 
     def _requests(self) -> Iterator[AttachEnginesRequest]:
-        for first in iter(self.outbox.get, None):
-            events = [first, *(self.outbox.get() for _ in range(self.outbox.qsize()))]
+        for first in iter(self._outbox.get, None):
+            self._all_answered.wait(_LINGER_SECONDS)
+            events = [first, *(self._outbox.get() for _ in range(self._outbox.qsize()))]
             if any(event is None for event in events):
                 return
             for bundle in bundles(filter(None, events)):
@@ -84,6 +96,12 @@ class Trunk:
         for order in orders:
             if link := self.links.get(order.engine):
                 link.deliver(order)
+                if order.moves.acting or order.moves.starting:
+                    self._stepping.add(order.engine)
+                elif order.HasField("release"):
+                    self._stepping.discard(order.engine)
+        if self._stepping:
+            self._all_answered.clear()
 
 
 class LinkLostError(Exception):
@@ -101,7 +119,7 @@ class Link:
 
     def send(self, event: EngineEvent) -> None:
         event.engine = self._number
-        self._trunk.outbox.put(event)
+        self._trunk.send(event)
 
     def deliver(self, order: EngineOrder) -> None:
         self._inbox.put_nowait(order)

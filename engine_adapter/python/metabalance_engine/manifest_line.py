@@ -1,5 +1,6 @@
 """The line protocol's first line, from bytes to a valid Manifest."""
 
+import re
 from typing import Any
 
 import msgspec
@@ -8,6 +9,7 @@ from metabalance.manifest import validate
 from metabalance.v1 import game_pb2
 
 _LARGEST_COUNT = 2**31 - 1
+_OPENING = re.compile(rb'\{\s*"manifest"\s*:')
 
 
 class _Parameter(msgspec.Struct):
@@ -80,6 +82,8 @@ class _ManifestLine(msgspec.Struct):
 
 def read_manifest(line: bytes) -> game_pb2.Manifest | None:
     """None: the line is some other JSON object. Raises ValueError for a bad one."""
+    if line.rstrip().endswith((b"{", b"[", b",")):
+        raise ValueError("it must be written on one line, with no indentation")
     message = msgspec.json.decode(line, type=_ManifestLine)
     if message.manifest is msgspec.UNSET:
         if message.game and (message.items or message.stages):
@@ -88,6 +92,10 @@ def read_manifest(line: bytes) -> game_pb2.Manifest | None:
     manifest = game_pb2.Manifest(**_fields(message.manifest))
     validate(manifest)
     return manifest
+
+
+def holds_manifest(log_text: bytes) -> bool:
+    return bool(_OPENING.search(log_text))
 
 
 def _whole(field: str, number: float) -> int:

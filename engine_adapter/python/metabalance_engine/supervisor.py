@@ -7,8 +7,9 @@ import time
 
 import structlog
 
-from metabalance.manifest import build_id
-from metabalance.v1.failure_pb2 import FAILURE_KIND_START
+from metabalance.manifest import describe_difference
+from metabalance.v1.failure_pb2 import FAILURE_KIND_START, EngineFailure
+from metabalance.v1.game_pb2 import Manifest
 from metabalance.v1.gateway_pb2 import EngineCommand
 from metabalance_engine.engine import Engine, start_timeout
 from metabalance_engine.errors import BadManifestError, EngineError
@@ -19,6 +20,7 @@ _FIRST_BACK_OFF_SECONDS = 0.05
 _LONGEST_BACK_OFF_SECONDS = 10.0
 _FIRST_START_ATTEMPTS = 6
 _FIRST_START_SECONDS = 10.0
+_ROLL_CALL_SECONDS = 2.0
 
 log = structlog.get_logger()
 
@@ -29,7 +31,9 @@ class Supervisor:
         self._battle_timeout = battle_timeout
         self._uplink = uplink
         self._hopeful_copies = set(range(1, copies + 1))
-        self._build_id = ""
+        self._manifest: Manifest | None = None
+        self._unheard_copies = set(self._hopeful_copies)
+        self._roll_called = asyncio.Event()
         self._slowest_start = 0.0
 
     async def keep_running(self, copy: int) -> None:
@@ -48,7 +52,7 @@ class Supervisor:
                     self._command.line, self._battle_timeout, self._start_seconds(setbacks)
                 ) as engine:
                     self._slowest_start = max(self._slowest_start, time.monotonic() - started_at)
-                    self._build_id = build_id(engine.manifest)
+                    await self._answer_roll_call(copy, engine.manifest)
                     await self._uplink.serve(engine, name, self._command, restarted)
             except EngineError as error:
                 lived = time.monotonic() - started_at
@@ -60,6 +64,20 @@ class Supervisor:
             if setbacks:
                 back_off = _FIRST_BACK_OFF_SECONDS * 2 ** min(setbacks - 1, 10)
                 await asyncio.sleep(min(back_off, _LONGEST_BACK_OFF_SECONDS))
+
+    async def _answer_roll_call(self, copy: int, manifest: Manifest) -> None:
+        """The first copies wait briefly for the rest, so that a difference shows before any job has begun."""
+        if self._manifest is None:
+            asyncio.get_running_loop().call_later(_ROLL_CALL_SECONDS, self._roll_called.set)
+        elif manifest != self._manifest and not self._roll_called.is_set():
+            difference = describe_difference(self._manifest, manifest)
+            message = f"Copies of the engine wrote different manifests. In that of copy {copy}, {difference}."
+            raise BadManifestError(EngineFailure(kind=FAILURE_KIND_START, message=message))
+        self._manifest = manifest
+        self._unheard_copies.discard(copy)
+        if not self._unheard_copies:
+            self._roll_called.set()
+        await self._roll_called.wait()
 
     def _start_seconds(self, setbacks: int) -> float:
         """Once starts have been timed, one that hangs need not use up the whole allowance."""
@@ -73,14 +91,14 @@ class Supervisor:
             return not self._uplink.was_accepted
         if setbacks >= _FIRST_START_ATTEMPTS or setbacks * lived >= _FIRST_START_SECONDS:
             self._hopeful_copies.discard(copy)
-        return not self._hopeful_copies and not self._build_id
+        return not self._hopeful_copies and not self._manifest
 
     async def _report(self, name: str, error: EngineError) -> None:
         if error.failure.kind != FAILURE_KIND_START:
             log.info("engine failed; restarting it", engine=name, failure=str(error))
-        elif self._build_id:
+        elif self._manifest:
             log.warning("engine did not start; trying again", engine=name, failure=str(error))
-            await self._uplink.report_failed_start(self._build_id, error.failure)
+            await self._uplink.report_failed_start(self._manifest, error.failure)
 
 
 def _did_its_work(engine: Engine | None, error: EngineError, lived: float) -> bool:

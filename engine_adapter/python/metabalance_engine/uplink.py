@@ -8,8 +8,9 @@ from contextlib import closing, suppress
 import grpc
 import structlog
 
-from metabalance.manifest import build_name
+from metabalance.manifest import build_key
 from metabalance.v1.failure_pb2 import FAILURE_KIND_START, EngineFailure
+from metabalance.v1.game_pb2 import Manifest
 from metabalance.v1.gateway_pb2 import EngineCommand, EngineEvent, ReportFailedStartRequest
 from metabalance.v1.gateway_pb2_grpc import GatewayServiceStub
 from metabalance_engine.engine import Engine
@@ -25,11 +26,14 @@ log = structlog.get_logger()
 
 
 class Uplink:
-    def __init__(self, server: str, channel: grpc.Channel, on_accepted: Callable[[str], None]) -> None:
+    def __init__(
+        self, server: str, channel: grpc.Channel, owner: str, on_accepted: Callable[[Manifest], None]
+    ) -> None:
         self.problem = ""
         """Why the gateway cannot be reached. Empty: it can, or has not been tried."""
         self.was_accepted = False
         self._server = server
+        self._owner = owner
         self._stub = GatewayServiceStub(channel)
         self._on_accepted = on_accepted
         self._trunk: Trunk | None = None
@@ -42,6 +46,7 @@ class Uplink:
             command=command,
             battle_timeout_seconds=engine.battle_timeout,
             restarted=restarted,
+            owner=self._owner,
         )
         counter = itertools.count()
         pause = _FIRST_RETRY_SECONDS
@@ -54,7 +59,7 @@ class Uplink:
                     async with asyncio.timeout(_ANSWER_SECONDS):
                         await link.receive()
                     self.problem, self.was_accepted = "", True
-                    self._on_accepted(build_name(engine.manifest))
+                    self._on_accepted(engine.manifest)
                     hello.restarted, pause = False, _FIRST_RETRY_SECONDS
                     await _relay(Relay(engine, link, counter))
                 except TimeoutError:
@@ -77,8 +82,8 @@ class Uplink:
         if self._trunk:
             self._trunk.close("the host is stopping")
 
-    async def report_failed_start(self, build_id: str, failure: EngineFailure) -> None:
-        request = ReportFailedStartRequest(build_id=build_id, failure=failure)
+    async def report_failed_start(self, manifest: Manifest, failure: EngineFailure) -> None:
+        request = ReportFailedStartRequest(build_key=build_key(manifest, self._owner), failure=failure)
         with suppress(grpc.RpcError):
             await asyncio.to_thread(self._stub.ReportFailedStart, request, timeout=2)
 

@@ -36,7 +36,7 @@ class GameFinder:
         build = await self._gateway.find_build(source.build, source.wait_seconds)
         identity = BuildIdentity(game=build.manifest.game, build=build.manifest.build, id=build.id)
         game = await asyncio.to_thread(game_of, build.manifest)
-        return FoundGame(game, EngineBuild(identity, build.manifest, self._gateway_address))
+        return FoundGame(game, EngineBuild(identity, build.manifest, self._gateway_address, build.key))
 
 
 @lru_cache(maxsize=32)

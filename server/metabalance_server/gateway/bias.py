@@ -20,8 +20,8 @@ _EVIDENCE_FLOOR = -8.0
 _HINT = np.log(50)
 _ALTERNATIVE_RISKS = np.array([[5.0], [50.0]])
 # Losing 1% of an item's battles can move its win rate by half a point, and its pick rate by a sixth.
-_TOLERATED_RATE = 0.01
-_TIED_MARGIN = 4
+TOLERATED_RATE = 0.01
+TIED_MARGIN = 4
 _SHORT_JOB_RATE = 0.1
 
 
@@ -44,7 +44,7 @@ _DROPPED = _Policy(
     "failed every time",
     innocent_risk=1,
     untied_rate=0.1,
-    uniform_rate=_TOLERATED_RATE,
+    uniform_rate=TOLERATED_RATE,
     untied_margin=20,
     always_excused=0,
 )
@@ -72,15 +72,16 @@ class BiasWatch:
 
     def __init__(self, traits: Traits, stepped: bool = False) -> None:
         self._traits = traits
-        self._battles = 0
-        self._exposure = np.zeros(traits.count)
+        self.battles = 0
+        self.exposure = np.zeros(traits.count)
+        """How many of the battles had each trait."""
         self._dropped = _Ledger(traits, _DROPPED)
         self._replayed = _Ledger(traits, _STEPPED if stepped else _REPLAYED)
         self._ledgers = self._dropped, self._replayed
 
     def count_battles(self, battles: int, shares: Floats) -> None:
-        self._battles += battles
-        self._exposure += battles * shares
+        self.battles += battles
+        self.exposure += battles * shares
         for ledger in self._ledgers:
             ledger.count_battles(battles, shares)
 
@@ -93,13 +94,13 @@ class BiasWatch:
             if tied := ledger.tied_traits():
                 return self._explain(ledger, tied, "Engine failures could bias the result")
         for ledger in self._ledgers:
-            if ledger.is_too_frequent() or (final and ledger.spoils(self._battles)):
+            if ledger.is_too_frequent() or (final and ledger.spoils(self.battles)):
                 return self._explain(ledger, self._likeliest(ledger), "Engine failures are too frequent")
         return None
 
     def _likeliest(self, ledger: "_Ledger") -> list[int]:
         """Compares across the whole job, which also finds a value that a whole submission shared."""
-        expected = ledger.failures * self._exposure / max(1, self._battles)
+        expected = ledger.failures * self.exposure / max(1, self.battles)
         observed = ledger.failures_with
         surprise = observed * np.log((observed + 0.5) / (expected + 0.5)) - (observed - expected)
         standing_out = ledger.leaders(np.where(observed > expected, surprise, 0) + _HINT)
@@ -107,9 +108,9 @@ class BiasWatch:
         return standing_out or np.flatnonzero(in_every_failure).tolist()
 
     def _explain(self, ledger: "_Ledger", traits: list[int], headline: str) -> Verdict:
-        battles = max(self._battles, ledger.failures)
+        battles = max(self.battles, ledger.failures)
         sentences = [f"{headline}: {ledger.failures:,} of {battles:,} battles {ledger.policy.what_happened}."]
-        shares = self._exposure / max(1, self._battles)
+        shares = self.exposure / max(1, self.battles)
         if traits and np.allclose(shares[traits], 1):
             names = ", ".join(map(self._traits.describe, traits))
             sentences.append(f"Every battle had {names}, so none of them can be cleared.")
@@ -142,7 +143,7 @@ class _Ledger:
         items = shares[: self._items]
         # A rarely tried value is held to an item's allowance: its failures move no win rate more than that.
         exposure = np.concatenate([items, np.maximum(shares[self._items :], items.mean())])
-        self._excess = np.maximum(0, self._excess - _TOLERATED_RATE * battles * exposure)
+        self._excess = np.maximum(0, self._excess - TOLERATED_RATE * battles * exposure)
         rate = self.policy.uniform_rate if np.isin(items, (0, 1)).all() else self.policy.untied_rate
         self._untied_excess = max(0, self._untied_excess - rate * battles)
         self._allowance += rate * battles
@@ -151,7 +152,7 @@ class _Ledger:
         self.failures += 1
         self.failures_with += has
         self._excess += has
-        self._matters |= self._excess > _TIED_MARGIN
+        self._matters |= self._excess > TIED_MARGIN
         self._untied_excess += 1
         # A sequential likelihood-ratio test, which stays valid however often it is looked at.
         step = _log_chance(has, shares, _ALTERNATIVE_RISKS) - _log_chance(

@@ -7,7 +7,7 @@ import numpy as np
 import structlog
 
 from metabalance.failures import describe, looks_external
-from metabalance.manifest import build_id, build_name, describe_difference
+from metabalance.manifest import build_id, build_key, build_name, describe_difference
 from metabalance.steps import StepLayout
 from metabalance.v1 import failure_pb2
 from metabalance.v1.failure_pb2 import EngineFailure
@@ -39,8 +39,12 @@ log = structlog.get_logger()
 
 
 class Build:
-    def __init__(self, manifest: Manifest, metrics: EngineMetrics, engine_wait_seconds: float) -> None:
+    def __init__(
+        self, manifest: Manifest, owner: str, metrics: EngineMetrics, engine_wait_seconds: float
+    ) -> None:
         self.id = build_id(manifest)
+        self.owner = owner
+        self.key = build_key(manifest, owner)
         self.name = build_name(manifest)
         self.manifest = manifest
         self.dispatcher = Dispatcher()

@@ -1,10 +1,10 @@
-"""The builds that a gateway knows, by id and by name."""
+"""The builds that a gateway knows, by key and by name."""
 
 import asyncio
 from collections.abc import Iterator
 from contextlib import suppress
 
-from metabalance.manifest import build_id, build_name, describe_difference, validate
+from metabalance.manifest import build_key, build_name, describe_difference, validate
 from metabalance.v1.game_pb2 import Manifest
 from metabalance.v1.gateway_pb2 import EngineEvent
 from metabalance_server.gateway.attached import AttachedEngine
@@ -29,20 +29,24 @@ class Directory:
     def latest_first(self) -> list[Build]:
         return sorted(self.builds.values(), key=lambda build: -build.connected_at)
 
-    def build_of(self, manifest: Manifest) -> Build:
-        key = build_id(manifest)
+    def shared(self) -> list[Build]:
+        return [build for build in self.latest_first() if not build.owner]
+
+    def build_of(self, manifest: Manifest, owner: str) -> Build:
+        key = build_key(manifest, owner)
         if key not in self.builds:
             validate(manifest)
-            self.builds[key] = Build(manifest, self._metrics, self._engine_wait_seconds)
+            self.builds[key] = Build(manifest, owner, self._metrics, self._engine_wait_seconds)
             self._schedule_check()
         return self.builds[key]
 
     def attach(self, engine: AttachedEngine, hello: EngineEvent.Hello) -> Build:
         if not hello.battle_timeout_seconds > 0:
             raise ValueError("battle_timeout_seconds: must be above 0")
-        name, key = build_name(hello.manifest), build_id(hello.manifest)
-        for other in self.builds.values():
-            if other.name == name and other.id != key and other.dispatcher.engines:
+        name, key = build_name(hello.manifest), build_key(hello.manifest, hello.owner)
+        neighbours = [build for build in self.builds.values() if build.owner == hello.owner]
+        for other in neighbours:
+            if other.name == name and other.key != key and other.dispatcher.engines:
                 raise BuildConflictError(
                     f"{name} is already connected with another manifest, "
                     f"from {other.dispatcher.engines[0].name}. "
@@ -50,10 +54,10 @@ class Directory:
                     "Give it another build name, or stop the other engines."
                 )
         if hello.restarted and key not in self.builds:
-            for other in self.builds.values():
+            for other in neighbours:
                 if other.manifest.game == hello.manifest.game:
                     other.note_replacement(hello.manifest)
-        build = self.build_of(hello.manifest)
+        build = self.build_of(hello.manifest, hello.owner)
         self._arrival.set()
         build.attach(engine, hello.restarted)
         return build
@@ -66,15 +70,15 @@ class Directory:
                         return found
                     self._arrival.clear()
                     await self._arrival.wait()
-        names = ", ".join(build.name for build in self.latest_first() if build.is_available)
+        names = ", ".join(build.name for build in self.shared() if build.is_available)
         there = f"The builds that are connected: {names}." if names else "No build is connected."
         raise BuildNotFoundError(f"No engine of {name!r} connected within {wait_seconds:g} s. {there}")
 
     def _match(self, name: str) -> Build | None:
-        for build in self.latest_first():
-            if build.is_available and name in (build.manifest.game, build.name, build.id):
-                return build
-        return None
+        named = (build for build in self.shared() if name in (build.manifest.game, build.name))
+        return next(
+            (build for build in (self.builds.get(name), *named) if build and build.is_available), None
+        )
 
     def _engines(self) -> Iterator[AttachedEngine]:
         return (engine for build in self.latest_first() for engine in build.dispatcher.engines)
@@ -89,4 +93,4 @@ class Directory:
         for build in self.latest_first():
             build.check_deadlines()
             if not (build.is_available or build.dispatcher.jobs):
-                del self.builds[build.id]
+                del self.builds[build.key]

@@ -1,7 +1,7 @@
 """A job's account of the battles that its playthroughs lost to failing engines."""
 
 import random
-from collections import deque
+from collections import Counter, deque
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
@@ -9,7 +9,7 @@ import numpy as np
 
 from metabalance.failures import looks_external
 from metabalance.v1.gateway_pb2 import PlayBattlesResponse
-from metabalance_server.gateway.batch import select
+from metabalance_server.gateway.batch import pack_battles, select
 from metabalance_server.gateway.bias import BiasWatch, Verdict
 from metabalance_server.gateway.errors import InconclusiveError
 from metabalance_server.gateway.record import FailureRecord
@@ -18,6 +18,8 @@ from metabalance_solvers.game import Battles
 
 _RECENT_STEPS = 10_000
 _CONTROLS = 63
+# Jobs start a failed battle again from its seed. One that is blamed this often is taken to always fail.
+_HOPELESS_ATTEMPTS = 3
 # Below this share of lost battles a job can still do its work, so failures are only named in its report.
 _CRIPPLING_SHARE = 0.1
 
@@ -39,17 +41,18 @@ class Losses:
     A blamed battle is therefore compared with the battles behind a sample of recent steps.
     """
 
-    def __init__(self, traits: Traits, record: FailureRecord) -> None:
+    def __init__(self, traits: Traits, record: FailureRecord, training: bool) -> None:
         self.ended = 0
         self._traits = traits
         self._record = record
+        self._training = training
+        self._attempts: Counter[bytes] = Counter()
         self._bias = BiasWatch(traits, stepped=True)
         self._recent: deque[LiveBattle] = deque(maxlen=_RECENT_STEPS)
         self._random = random.Random(0)
         self._lost = 0
         self._counted = 0
         self._shares = np.zeros(traits.count)
-        self._blamed = 0
         self._in_every_failure = np.ones(traits.item_count, dtype=bool)
 
     def count_steps(self, battles: Sequence[LiveBattle], ended: int, lost: int) -> None:
@@ -61,30 +64,35 @@ class Losses:
         if blamed is None:
             self._record.add(incident, None)
             return
-        self._record.add_playthrough(incident, blamed.alone, blamed.actions)
+        identity = pack_battles(blamed.alone).SerializeToString()
+        self._attempts[identity] += 1
+        incident.attempts = self._attempts[identity]
+        incident.dropped = incident.attempts == _HOPELESS_ATTEMPTS
+        self._record.add_playthrough(incident, identity, blamed.alone, blamed.actions)
         own = self._traits.shares(blamed.alone)
         controls = self._random.sample(self._recent, min(_CONTROLS, len(self._recent)))
         self._shares = sum((self._traits.shares(each.alone) for each in controls), own) / (len(controls) + 1)
-        self._blamed += 1
         self._in_every_failure &= own[: self._traits.item_count] > 0
-        self._bias.count_failure(own > 0, self._shares, dropped=False)
+        # A battle's second failure is no new evidence against its items.
+        if incident.attempts == 1 or (incident.dropped and not self._training):
+            self._bias.count_failure(own > 0, self._shares, incident.dropped)
         verdict = self.verdict()
         crippling = self._lost > _CRIPPLING_SHARE * (self._lost + self.ended)
         if verdict and crippling and not looks_external(incident.failure):
             raise InconclusiveError(verdict.reason)
 
-    def verdict(self) -> Verdict | None:
+    def verdict(self, final: bool = False) -> Verdict | None:
         # Whether a build that has ended no battle can play at all is for the gateway to say.
-        if not (self.ended and self._blamed):
+        if not (self.ended and self._attempts):
             return None
         battles = self.ended + self._lost
         self._bias.count_battles(battles - self._counted, self._shares)
         self._counted = battles
-        return self._bias.verdict()
+        return self._bias.verdict(final)
 
     def common_ground(self) -> str:
         """A sentence on what the blamed battles share, if anything."""
         shared = [self._traits.describe(trait) for trait in np.flatnonzero(self._in_every_failure).tolist()]
-        if self._blamed < 2 or not shared:
+        if len(self._attempts) < 2 or not shared:
             return ""
-        return f"All {self._blamed} battles that were blamed for a failure had {', '.join(shared)}."
+        return f"All {len(self._attempts)} battles that were blamed for a failure had {', '.join(shared)}."

@@ -25,39 +25,42 @@ class FailureRecord:
         self._crashes = 0
         self._drops = 0
         self._dropped: list[FailedBattle] = []
-        self._replayed: dict[int, FailedBattle] = {}
-        self._stepped: list[FailedBattle] = []
+        self._replayed: dict[int | bytes, FailedBattle] = {}
 
     def add(self, incident: PlayBattlesResponse.Incident, battle: Battles | None) -> None:
-        self.last_failure = incident.failure
-        self._crashes += 1
-        if battle is None:
-            return
-        if incident.dropped:
-            self._drops += 1
-            self._replayed.pop(incident.battle, None)
-            if len(self._dropped) < _RECORDED:
-                self._dropped.append(self._describe(incident, battle))
-        elif incident.battle in self._replayed or len(self._replayed) < _RECORDED:
-            self._replayed[incident.battle] = self._describe(incident, battle)
+        self._add(incident, incident.battle, None if battle is None else self._describe(incident, battle))
 
     def add_playthrough(
-        self, incident: PlayBattlesResponse.Incident, battle: Battles, actions: list[list[int]]
+        self, incident: PlayBattlesResponse.Incident, key: bytes, battle: Battles, actions: list[list[int]]
     ) -> None:
-        self.add(incident, None)
-        if len(self._stepped) < _RECORDED:
-            failed = self._describe(incident, battle)
-            failed.replay_input = _replay_input(failed, actions) if len(actions) <= MOST_ACTIONS else ""
-            self._stepped.append(failed)
+        """`key` is the same for every attempt at a battle."""
+        failed = self._describe(incident, battle)
+        failed.replay_input = _replay_input(failed, actions) if len(actions) <= MOST_ACTIONS else ""
+        self._add(incident, key, failed)
 
     def report(self, verdict: Verdict | None) -> FailureReport:
         return FailureReport(
             crashes=self._crashes,
             dropped_battles=self._drops,
-            failed_battles=[*self._dropped, *[*self._replayed.values(), *self._stepped][:_RECORDED]],
+            failed_battles=[*self._dropped, *self._replayed.values()],
             inconclusive=verdict.reason if verdict else "",
             suspects=verdict.suspects if verdict else (),
         )
+
+    def _add(
+        self, incident: PlayBattlesResponse.Incident, key: int | bytes, failed: FailedBattle | None
+    ) -> None:
+        self.last_failure = incident.failure
+        self._crashes += 1
+        if failed is None:
+            return
+        if failed.dropped:
+            self._drops += 1
+            self._replayed.pop(key, None)
+            if len(self._dropped) < _RECORDED:
+                self._dropped.append(failed)
+        elif key in self._replayed or len(self._replayed) < _RECORDED:
+            self._replayed[key] = failed
 
     def _describe(self, incident: PlayBattlesResponse.Incident, battle: Battles) -> FailedBattle:
         values = [] if battle.values is None else battle.values[0].tolist()

@@ -9,6 +9,7 @@ import grpc
 import numpy as np
 from prometheus_client import CollectorRegistry
 
+from metabalance.manifest import build_id
 from metabalance.v1 import gateway_pb2 as pb
 from metabalance.v1.gateway_pb2_grpc import GatewayServiceServicer, add_GatewayServiceServicer_to_server
 from metabalance_server.gateway.backlog import Backlog
@@ -53,7 +54,7 @@ class Gateway(GatewayServiceServicer):
         add_GatewayServiceServicer_to_server(self, server)
 
     async def find_build(self, name: str, wait_seconds: float) -> Build:
-        """`name` is GAME@BUILD, a build's id, or GAME for the build of that game that connected last."""
+        """`name` is GAME@BUILD, a build's key, or GAME for the build of that game that connected last."""
         return await self._directory.find(name, wait_seconds)
 
     async def close(self) -> None:
@@ -66,14 +67,14 @@ class Gateway(GatewayServiceServicer):
             host.end(ConnectionError(_SHUTTING_DOWN), on_purpose=True)
 
     async def ListBuilds(self, request: pb.ListBuildsRequest, context: _Context) -> pb.ListBuildsResponse:
-        builds = self._directory.latest_first()
+        builds = self._directory.shared()
         listed = [build.describe() for build in builds if build.is_available or build.dispatcher.jobs]
         return pb.ListBuildsResponse(builds=listed)
 
     async def ReportFailedStart(
         self, request: pb.ReportFailedStartRequest, context: _Context
     ) -> pb.ReportFailedStartResponse:
-        if build := self._directory.builds.get(request.build_id):
+        if build := self._directory.builds.get(request.build_key):
             build.note_failed_start(request.failure)
         return pb.ReportFailedStartResponse()
 
@@ -124,9 +125,10 @@ class Gateway(GatewayServiceServicer):
                 reader.cancel()
 
     def _build_of(self, hello: pb.PlayBattlesRequest.Hello) -> Build:
-        build = self._directory.build_of(hello.manifest)
-        if build.id != hello.build_id:
-            raise ValueError(f"build_id: the manifest's is {build.id}")
+        owner = hello.build_key.removeprefix(build_id(hello.manifest)).removeprefix("/")
+        build = self._directory.build_of(hello.manifest, owner)
+        if build.key != hello.build_key:
+            raise ValueError(f"build_key: the manifest's id is {build.id}")
         return build
 
     async def _opening(self, requests: AsyncIterator[_Request]) -> _Request:

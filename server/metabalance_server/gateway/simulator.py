@@ -11,6 +11,7 @@ from typing import Self
 import grpc
 import numpy as np
 
+from metabalance.failures import looks_external
 from metabalance.transport import CHANNEL_OPTIONS
 from metabalance.v1.failure_pb2 import FailureReport
 from metabalance.v1.game_pb2 import Manifest
@@ -23,6 +24,7 @@ from metabalance_server.gateway.games import game_of
 from metabalance_server.gateway.losses import Losses
 from metabalance_server.gateway.playthrough import GatewayPlaythrough
 from metabalance_server.gateway.record import FailureRecord
+from metabalance_server.gateway.replays import ReplayWatch
 from metabalance_server.gateway.submission import Submission
 from metabalance_server.gateway.traits import Traits
 from metabalance_solvers.game import Battles, Outcomes
@@ -32,19 +34,23 @@ class GatewaySimulator:
     """Its futures and playthroughs raise EngineFailedError or InconclusiveError. Closing it cancels both.
 
     Each batch is played in a shuffled order, so that a burst of faults cannot fall on one item's battles.
-    `shuffle=False` is for callers that test an engine's dependence on order.
+    `shuffle=False` is for callers that test an engine's dependence on order. With `training`, a playthrough
+    may lose any number of battles for good, as long as that is tied to nothing.
     """
 
-    def __init__(self, address: str, build_id: str, manifest: Manifest, shuffle: bool = True) -> None:
+    def __init__(
+        self, address: str, build_key: str, manifest: Manifest, shuffle: bool = True, training: bool = False
+    ) -> None:
         self.game = game_of(manifest)
         self._answered = 0
-        self._hello = PlayBattlesRequest.Hello(build_id=build_id, manifest=manifest)
+        self._hello = PlayBattlesRequest.Hello(build_key=build_key, manifest=manifest)
         self._address = address
         self._shuffle = shuffle
         self._traits = Traits(self.game)
         self._bias = BiasWatch(self._traits)
+        self._replays = ReplayWatch(self._traits, self._bias)
         self._record = FailureRecord(self.game, address)
-        self._losses = Losses(self._traits, self._record)
+        self._losses = Losses(self._traits, self._record, training)
         self._verdict: Verdict | None = None
         self._error: Exception | None = None
         self._submitted = 0
@@ -75,18 +81,7 @@ class GatewaySimulator:
         self._channel.close()
 
     def submit(self, battles: Battles) -> Future[Outcomes]:
-        shares = self._traits.shares(battles) if len(battles) else np.empty(0)
-        with self._lock:
-            submission = Submission(battles, shares, self._submitted, self._shuffle)
-            if self._error:
-                submission.future.set_exception(self._error)
-            elif not len(battles):
-                submission.deliver()
-            else:
-                self._submitted += len(battles)
-                self._open.append(submission)
-                self._unsent.put(submission)
-        return submission.future
+        return self._submit(battles).future
 
     def playthrough(self) -> closing[GatewayPlaythrough]:
         if self.game.decisions is None:
@@ -98,7 +93,21 @@ class GatewaySimulator:
     def failure_report(self) -> FailureReport:
         with self._lock:
             verdict = (self._verdict or self._bias.verdict(final=True)) if self._answered else None
-            return self._record.report(verdict or self._losses.verdict())
+            return self._record.report(verdict or self._replays.verdict() or self._losses.verdict(final=True))
+
+    def _submit(self, battles: Battles) -> Submission:
+        shares = self._traits.shares(battles) if len(battles) else np.empty(0)
+        with self._lock:
+            submission = Submission(battles, shares, self._submitted, self._shuffle)
+            if self._error:
+                submission.future.set_exception(self._error)
+            elif not len(battles):
+                submission.deliver()
+            else:
+                self._submitted += len(battles)
+                self._open.append(submission)
+                self._unsent.put(submission)
+        return submission
 
     def _explain(self, ended: grpc.Call) -> str:
         if ended.code() == grpc.StatusCode.ABORTED:
@@ -129,10 +138,11 @@ class GatewaySimulator:
 
     def _take_outcomes(self, outcomes: PackedOutcomes) -> None:
         numbers, figures = unpack_outcomes(outcomes)
-        self._answered += len(numbers)
         last = numbers.max(initial=-1)
         for submission in takewhile(lambda each: each.numbers.start <= last, self._open):
-            submission.fill(numbers, figures)
+            filled = submission.fill(numbers, figures)
+            if submission.first_payoffs is None:
+                self._answered += filled
 
     def _take_incident(self, incident: PlayBattlesResponse.Incident) -> None:
         if not incident.HasField("battle"):
@@ -148,18 +158,38 @@ class GatewaySimulator:
                 self._count(each)
             has = self._traits.shares(battle) > 0
             self._bias.count_failure(has, submission.shares, incident.dropped)
+            if not (incident.dropped or looks_external(incident.failure)):
+                self._replays.count_failure(has)
+                submission.replayed.append(incident.battle)
             # Whether a build that has answered nothing can play at all is for the gateway to say.
             if self._answered and (verdict := self._bias.verdict()):
                 self._verdict = verdict
                 raise InconclusiveError(verdict.reason)
 
     def _deliver(self) -> None:
-        for submission in [each for each in self._open if not each.unfinished]:
+        finished = [each for each in self._open if not each.unfinished]
+        for repeat in finished:
+            if repeat.first_payoffs is not None:
+                self._replays.compare(repeat.first_payoffs, repeat.payoffs(repeat.numbers.start))
+                self._open.remove(repeat)
+        for submission in [each for each in finished if each.first_payoffs is None]:
             if not self.battles_played and len(self._open) == 1:
                 raise cannot_play(self._record.last_failure)
             self._count(submission)
-            self._open.remove(submission)
-            submission.deliver()
+            self._repeat_replays(submission)
+            if not any(repeat.unfinished for repeat in submission.repeats):
+                self._open.remove(submission)
+                submission.deliver()
+
+    def _repeat_replays(self, submission: Submission) -> None:
+        while submission.replayed:
+            number = submission.replayed.pop()
+            if np.isfinite(payoffs := submission.payoffs(number)).all():
+                self._replays.count_recovery(submission.battle(number), payoffs)
+        for battle, payoffs in self._replays.take_repeats():
+            repeat = self._submit(battle)
+            repeat.first_payoffs = payoffs
+            submission.repeats.append(repeat)
 
     def _count(self, submission: Submission) -> None:
         if submission.uncounted:

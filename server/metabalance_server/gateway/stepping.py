@@ -89,9 +89,7 @@ def lose_battles(engine: AttachedEngine, failure: EngineFailure | None, suspects
         for session in {battle.session for battle in battles}:
             number = blamed.number if blamed and blamed.session is session else None
             session.report_incident(
-                PlayBattlesResponse.Incident(
-                    failure=failure, command=engine.command, battle=number, attempts=1
-                )
+                PlayBattlesResponse.Incident(failure=failure, command=engine.command, battle=number)
             )
     for battle in battles:
         _release(battle, engine)

@@ -20,6 +20,12 @@ class Submission:
         self.unfinished = len(battles)
         self.uncounted = 0
         """Finished battles that the bias watch has not been told of."""
+        self.replayed: list[int] = []
+        """The numbers of battles that made an engine fail, until the replay watch is told of them."""
+        self.repeats: list[Submission] = []
+        """Second replays, which it waits for."""
+        self.first_payoffs: Floats | None = None
+        """Only for such a second replay: what the first one gave."""
         self._battles = battles
         self._order = np.arange(len(battles))
         if shuffle:
@@ -33,12 +39,16 @@ class Submission:
     def battle(self, number: int) -> Battles:
         return select(self._battles, self._order[[number - self.numbers.start]])
 
-    def fill(self, numbers: Ints, figures: Floats) -> None:
-        """Takes those of the outcomes that are its own."""
+    def payoffs(self, number: int) -> Floats:
+        return self._figures[self._order[[number - self.numbers.start]], :2]
+
+    def fill(self, numbers: Ints, figures: Floats) -> int:
+        """Takes those of the outcomes that are its own, and counts them."""
         mine = (numbers >= self.numbers.start) & (numbers < self.numbers.stop)
         rows = self._order[numbers[mine] - self.numbers.start]
         self._figures[rows] = figures[mine]
         self.finish(len(rows))
+        return len(rows)
 
     def finish(self, battles: int) -> None:
         self.unfinished -= battles

@@ -73,7 +73,7 @@ def _check(task: CheckTask, meter: Meter) -> Result | TaskError:
     def open_simulator(source: GameSource) -> AbstractContextManager[WatchedSimulator]:
         if isinstance(source, BuiltinGame):
             return nullcontext(CountingSimulator(open_builtin(source.identity.game, source.options)))
-        return GatewaySimulator(source.gateway_address, source.identity.id, source.manifest, shuffle=False)
+        return GatewaySimulator(source.gateway_address, source.key, source.manifest, shuffle=False)
 
     build, *others = (
         Build(each.identity, partial(open_simulator, each)) for each in (task.source, *task.others)
@@ -93,7 +93,10 @@ def _play_builtin(task: _GameTask, source: BuiltinGame, meter: Meter) -> Result:
 
 
 def _play_engine(task: _GameTask, source: EngineBuild, meter: Meter) -> Result | TaskError:
-    with GatewaySimulator(source.gateway_address, source.identity.id, source.manifest) as simulator:
+    training = isinstance(task, TrainTask)
+    with GatewaySimulator(
+        source.gateway_address, source.key, source.manifest, training=training
+    ) as simulator:
         meter.count_battles = lambda: simulator.battles_played
         try:
             return _stamped(_play(task, simulator, meter), task, simulator.failure_report())

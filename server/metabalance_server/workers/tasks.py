@@ -41,6 +41,8 @@ class EngineBuild:
     identity: BuildIdentity
     manifest: Manifest
     gateway_address: str
+    key: str
+    """Which of the build's engines to ask the gateway for."""
 
 
 GameSource = BuiltinGame | EngineBuild
