@@ -14,7 +14,7 @@ from metabalance.v1.gateway_pb2 import AttachEnginesRequest, EngineEvent, Engine
 from metabalance.v1.gateway_pb2_grpc import GatewayServiceStub
 
 _GOODBYE_SECONDS = 2.0
-# How long one engine's steps wait for those of the others, to travel with them.
+# How long steps wait for those that are still owed, to travel with them.
 _LINGER_SECONDS = 0.002
 _BUNDLE_BYTES = 2**20
 
@@ -61,9 +61,12 @@ class Trunk:
         link.send(EngineEvent(hello=hello))
         return link
 
-    def send(self, event: EngineEvent) -> None:
+    def send(self, event: EngineEvent, more_to_come: bool) -> None:
         self._outbox.put(event)
-        self._stepping.discard(event.engine)
+        if more_to_come:
+            self._stepping.add(event.engine)
+        else:
+            self._stepping.discard(event.engine)
         if not self._stepping:
             self._all_answered.set()
 
@@ -117,9 +120,9 @@ class Link:
         self._inbox: asyncio.Queue[EngineOrder] = asyncio.Queue()
         self._released = asyncio.Event()
 
-    def send(self, event: EngineEvent) -> None:
+    def send(self, event: EngineEvent, more_to_come: bool = False) -> None:
         event.engine = self._number
-        self._trunk.send(event)
+        self._trunk.send(event, more_to_come)
 
     def deliver(self, order: EngineOrder) -> None:
         self._inbox.put_nowait(order)

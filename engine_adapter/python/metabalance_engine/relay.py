@@ -140,7 +140,7 @@ class _OpenBattles:
     def flush(self) -> None:
         if self._numbers:
             steps = PackedSteps(numbers=self._numbers, records=b"".join(self._records))
-            self._link.send(EngineEvent(steps=steps))
+            self._link.send(EngineEvent(steps=steps), more_to_come=bool(self._engine.owed))
             del self._numbers[:], self._records[:]
 
     def _take_step(self, battle: float, record: bytes) -> None:

@@ -192,7 +192,7 @@ class GatewaySimulator:
             submission.repeats.append(repeat)
 
     def _count(self, submission: Submission) -> None:
-        if submission.uncounted:
+        if submission.uncounted and submission.first_payoffs is None:
             self._bias.count_battles(submission.uncounted, submission.shares)
             submission.uncounted = 0
 
