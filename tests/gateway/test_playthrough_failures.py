@@ -60,6 +60,12 @@ def test_a_crash_fails_all_the_battles_of_its_engine_and_counts_once(gateway):
     assert (len(player.failed), len(player.ended)) == (8, 8)
 
 
+def test_an_engine_that_cannot_last_through_many_battles_at_once_is_given_fewer(gateway):
+    with hosted(gateway, concurrent=32, crash_when="steps == 600") as simulator:
+        player = play(simulator, stage_battles(150, ["long"]))
+    assert len(player.ended) > 90
+
+
 def test_a_battle_whose_host_stopped_fails_when_it_is_acted_on(gateway):
     with gateway.host(script=dungeon):
         simulator = gateway.simulator("dungeon")

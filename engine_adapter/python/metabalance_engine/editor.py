@@ -25,6 +25,8 @@ async def accept_editors(listener: socket.socket, battle_timeout: float, uplink:
         while True:
             with suppress(ConnectionError):
                 connection, (_, port) = await loop.sock_accept(listener)
+                # An order must not wait behind one that gets no answer.
+                connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
                 name = f"{socket.gethostname()}/editor-{port}"
                 editors.create_task(_serve(connection, name, battle_timeout, uplink))
 

@@ -160,10 +160,10 @@ class Engine:
             kind, message = failure_pb2.FAILURE_KIND_START, f"{message} before it wrote a manifest line"
         self._fail(kind, f"{message}.", exit_status)
 
-    async def _wait_for_news(self, deadline: float | None) -> bool:
+    async def _wait_for_news(self, deadline: float) -> bool:
         self._news.clear()
         with suppress(TimeoutError):
-            async with asyncio.timeout(None if deadline is None else deadline - time.monotonic()):
+            async with asyncio.timeout(deadline - time.monotonic()):
                 await self._news.wait()
         return self._news.is_set()
 

@@ -231,12 +231,15 @@ class Build:
 
     def _note_setbacks(self, engine: AttachedEngine, failure: EngineFailure) -> None:
         """The same for playthroughs, which an engine that is killed again and again must not end quickly."""
-        owed = {battle.session: battle.key for battle in engine.open.values() if battle.owed}
-        for session, key in owed.items():
+        external = looks_external(failure)
+        newest = {each.session: each.key for each in engine.open.values() if each.owed or not external}
+        for session, key in newest.items():
+            if not external:
+                session.narrow(len(engine.open))
             elsewhere = (each.key for each in session.battles.values() if each.engine not in (None, engine))
             if min(elsewhere, default=key) >= key:
                 session.note_setback(failure)
-                if not looks_external(failure):
+                if not external:
                     session.note_false_start(failure)
 
     def _break_deadlock(self, now: float) -> None:

@@ -65,13 +65,17 @@ class Dispatcher:
         free = [engine for engine in engines if engine.free_places and not engine.assignments]
         if self._whole_battles_wait():
             free = [engine for engine in free if engine.turns.favour_playthroughs]
-        while free and (sessions := [session for session in self.sessions if session.queued]):
-            session = min(sessions, key=lambda each: (each.held, each.served_at))
+        while free and any(session.queued for session in self.sessions):
             engine = min(free, key=lambda each: len(each.open))
-            share = min(session.queued / len(free), engine.free_places / len(sessions))
-            stepping.start(session, engine, ceil(share))
-            if not engine.free_places:
+            sessions = [
+                session for session in self.sessions if session.queued and session.room_on(engine) > 0
+            ]
+            if not sessions:
                 free.remove(engine)
+                continue
+            session = min(sessions, key=lambda each: (each.held_on.total(), each.served_at))
+            share = min(session.queued / len(free), session.room_on(engine) / len(sessions))
+            stepping.start(session, engine, ceil(share))
 
     def _whole_battles_wait(self) -> bool:
         return any(backlog.waiting for backlog in self.backlogs)

@@ -2,10 +2,12 @@
 
 import itertools
 import time
+from collections import Counter
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
 from metabalance.failures import describe
+from metabalance.manifest import MAX_CONCURRENT_BATTLES
 from metabalance.steps import FAILED, StepLayout
 from metabalance.v1.failure_pb2 import EngineFailure
 from metabalance.v1.gateway_pb2 import PackedSteps, PlayBattlesResponse, PlayDecisionsResponse
@@ -17,6 +19,8 @@ if TYPE_CHECKING:
     from metabalance_server.gateway.attached import AttachedEngine
 
 _SETBACKS = 10
+# With halving at each crash, this keeps the battles that are lost beside the culprits to about a fifth.
+_WIDENING = 0.1
 
 
 @dataclass(slots=True, eq=False)
@@ -36,8 +40,9 @@ class Session(Waitlist):
     def __init__(self, layout: StepLayout, window: int, patience_seconds: float) -> None:
         super().__init__()
         self.battles: dict[int, OpenBattle] = {}
-        self.held = 0
-        """How many of them are on an engine."""
+        self.held_on: Counter[AttachedEngine] = Counter()
+        self.places: float = MAX_CONCURRENT_BATTLES
+        """How many battles it lets one engine hold. A crash takes them all."""
         self.active_at = self.served_at = time.monotonic()
         self._window = window
         self._patience_seconds = patience_seconds
@@ -65,6 +70,13 @@ class Session(Waitlist):
         self.served_at = time.monotonic()
         return super().take(most)
 
+    def room_on(self, engine: "AttachedEngine") -> int:
+        return min(engine.free_places, int(self.places) - self.held_on[engine])
+
+    def narrow(self, held: int) -> None:
+        """For an engine that failed by itself while it held so many battles."""
+        self.places = max(1, min(self.places, held / 2)) if self.answered else 1
+
     def waiting_for_action(self, number: int) -> OpenBattle:
         battle = self.battles.get(number)
         if battle is None or battle.owed:
@@ -81,6 +93,7 @@ class Session(Waitlist):
         self.answered += 1
         self._careful_for -= 1
         self._setbacks = 0
+        self.places += _WIDENING
         self.report_step(self.battles.pop(battle.number), record)
 
     def report_loss(self, battle: OpenBattle) -> None:

@@ -20,7 +20,7 @@ def start(session: Session, engine: AttachedEngine, most: int) -> None:
     for battle in battles:
         battle.engine = engine
         engine.open[battle.key] = battle
-    session.held += len(battles)
+    session.held_on[engine] += len(battles)
     engine.move(Moves(starting=[battle.key for battle in battles], battles=batch.pack()), session.careful)
 
 
@@ -100,4 +100,7 @@ def lose_battles(engine: AttachedEngine, failure: EngineFailure | None, suspects
 def _release(battle: OpenBattle, engine: AttachedEngine) -> None:
     del engine.open[battle.key]
     battle.engine = None
-    battle.session.held -= 1
+    held_on = battle.session.held_on
+    held_on[engine] -= 1
+    if not held_on[engine]:
+        del held_on[engine]
