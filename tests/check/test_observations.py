@@ -66,6 +66,14 @@ def test_likely_mistakes_get_warnings():
     assert subjects("WARNING", result) == {"constant-features": ["prey.speed"], "choice-masks": ["second"]}
 
 
+def test_crashes_that_only_agents_meet_get_their_own_rate():
+    result = cli_json(*arguments(engine("1", "crashes")), status=1)
+
+    rate = having("WARNING", result)["random-play"]["rate"]
+    assert 0.01 < rate["low"] < 1 / 25 < rate["high"]
+    assert list(having("BROKEN", result)) == ["crash-rate"]
+
+
 def test_a_small_budget_passes_no_observation_that_it_has_not_seen():
     result = cli_json(*arguments(engine("1", "constant"), battles=100))
 

@@ -28,6 +28,9 @@ def random_play(survey: Survey) -> Finding:
             f"Some battles had not ended after {DEFAULT_MAX_DECISIONS:,} decisions, such as "
             f"{survey.describe(int(survey.endless.argmax()))}. Give battles a time limit."
         )
+    if survey.crashes:  # Among the other rules' whole battles, these would look rarer than they are.
+        rate = rate_of(survey.crashes, survey.exposure + survey.crashes)
+        return warning(f"A crash, freeze or bad line hit {percent(rate)} of these battles.", rate=rate)
     if not survey.ended.any():
         return too_few_battles()
     evidence = (
