@@ -20,6 +20,8 @@ from metabalance_engine.manifest_line import holds_manifest, read_manifest
 from metabalance_engine.step_lines import StepPacker
 
 _MIN_START_SECONDS = 15.0
+# Short lines are written together, since each write wakes the engine.
+_WRITE_BYTES = 8_192
 # A manifest in the log text may be only an echo of one that is about to follow.
 _SECOND_TRY_SECONDS = 3.0
 
@@ -46,6 +48,7 @@ class Engine:
         self.on_step: Callable[[float, bytes], None] = lambda battle, record: None
         """Given each step's id and packed record. Waking a task instead would cost more than a step does."""
         self._write = write
+        self._read_line = self._read_opening
         self.lines_sent = 0
         self._highest_id = 0
         self._culprit = 0.0
@@ -80,7 +83,7 @@ class Engine:
 
     def send(self, battles: Sequence[Battle], one_per_line: bool = False) -> None:
         """Asks for whole battles, on as few lines as they fit."""
-        self._highest_id = max(self._highest_id, *(battle.id for battle in battles))
+        self._highest_id = max(self._highest_id, *[battle.id for battle in battles])
         self._order("play", battles, 1 if one_per_line else MAX_ID)
 
     def start(self, battles: Sequence[Battle], one_per_line: bool = False) -> None:
@@ -137,8 +140,10 @@ class Engine:
             complete[0] = bytes(self._partial_output) + complete[0]
             self._partial_output.clear()
         for line in complete:
-            self._read_line(line.removeprefix(BOM_UTF8))
-            if self._error:
+            try:
+                self._read_line(line.removeprefix(BOM_UTF8))
+            except (ValueError, RecursionError) as problem:
+                self._reject(line.removeprefix(BOM_UTF8), str(problem))
                 return
         self._partial_output += rest
         if len(self._partial_output) > lines.MAX_LINE_BYTES:
@@ -170,13 +175,16 @@ class Engine:
     def _order(self, order: Order, battles: Sequence[Battle | Action], most_per_line: int) -> None:
         if not self.owed:
             self._silent_since = time.monotonic()
-        written = []
+        unwritten = b""
         for part, line in lines.order_lines(order, battles, most_per_line):
             self.lines_sent += 1
             self.owed.update(dict.fromkeys([battle.id for battle in part], self.lines_sent))
-            written.append(line)
-        if not self._error:
-            self._write(b"".join(written))
+            unwritten += line
+            if len(unwritten) >= _WRITE_BYTES:
+                self._write(unwritten)
+                unwritten = b""
+        if unwritten:
+            self._write(unwritten)
 
     async def _watch(self) -> None:
         """Waits for news, or for the time at which the engine might count as frozen."""
@@ -192,24 +200,26 @@ class Engine:
                 "It froze, did not flush its output, or needs a longer --battle-timeout.",
             )
 
-    def _read_line(self, line: bytes) -> None:
-        try:
-            if not line.startswith(b"{"):
-                self._last_words.add_line(line)
-                if not self.manifest.game and holds_manifest(line):
-                    self._misplaced_manifest = line
-                    self._news.set()
-            elif self.manifest.game and (answers := lines.read_answers(line)):
-                self._accept_results(answers[0])
-                self._accept_steps(answers[1])
-            elif not self.manifest.game and (manifest := read_manifest(line)) is not None:
-                self.manifest = manifest
-                self._packer = StepPacker(manifest.decisions)
+    def _read_opening(self, line: bytes) -> None:
+        if line.startswith(b"{") and (manifest := read_manifest(line)) is not None:
+            self.manifest = manifest
+            self._packer = StepPacker(manifest.decisions)
+            self._read_line = self._read_answers
+            self._news.set()
+        else:
+            self._last_words.add_line(line)
+            if not line.startswith(b"{") and holds_manifest(line):
+                self._misplaced_manifest = line
                 self._news.set()
-            else:
-                self._last_words.add_line(line)
-        except (ValueError, RecursionError) as problem:
-            self._reject(line, str(problem))
+
+    def _read_answers(self, line: bytes) -> None:
+        said = lines.read_answers(line) if line.startswith(b"{") else None
+        if said and said.results:
+            self._accept_results(said.results.battles)
+        if said and said.steps:
+            self._accept_steps(said.steps.battles)
+        if not (said and (said.results or said.steps)):
+            self._last_words.add_line(line)
 
     def _accept_steps(self, steps: list[Step]) -> None:
         for position, step in enumerate(steps):

@@ -67,13 +67,14 @@ class _Steps(msgspec.Struct):
     battles: list[Step]
 
 
-class _AnswerLine(msgspec.Struct):
+class _AnswerLine(msgspec.Struct, gc=False):
     results: _Results | msgspec.UnsetType = msgspec.UNSET
     steps: _Steps | msgspec.UnsetType = msgspec.UNSET
 
 
 _encoder = msgspec.json.Encoder()
-_answer_decoder = msgspec.json.Decoder(_AnswerLine)
+read_answers = msgspec.json.Decoder(_AnswerLine).decode
+"""Raises ValueError for a bad line. Any other JSON object has neither results nor steps."""
 
 
 def plain_number(value: float) -> float:
@@ -85,19 +86,11 @@ def order_lines(
     order: Order, battles: Sequence[Battle | Action], most: int = MAX_ID
 ) -> Iterator[tuple[Sequence[Battle | Action], bytes]]:
     """Splits battles into lines of at most `most` that fit a 64 KiB buffer, unless one alone does not."""
-    encoded = [_encoder.encode(battle) for battle in battles]
+    encoded = list(map(_encoder.encode, battles))
     per_line = max(1, min(most, _ORDER_LINE_BYTES // (max(map(len, encoded), default=0) + 1)))
     for start in range(0, len(battles), per_line):
         part = slice(start, start + per_line)
         yield battles[part], b'{"%b":{"battles":[%b]}}\n' % (order.encode(), b",".join(encoded[part]))
-
-
-def read_answers(line: bytes) -> tuple[list[Result], list[Step]] | None:
-    """None: the line is some other JSON object. Raises ValueError for a bad one."""
-    said = _answer_decoder.decode(line)
-    if not (said.results or said.steps):
-        return None
-    return said.results.battles if said.results else [], said.steps.battles if said.steps else []
 
 
 def quote_fault(line: bytes, problem: str) -> str:

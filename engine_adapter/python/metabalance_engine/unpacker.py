@@ -1,7 +1,7 @@
 """Turns the gateway's packed battles into those of the line protocol."""
 
 from array import array
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import repeat
 
 from metabalance.v1.game_pb2 import Manifest
@@ -24,13 +24,15 @@ class Unpacker:
         if len(values) <= width:
             overrides = repeat(self._overrides(values))
         else:
-            overrides = (self._overrides(values[at : at + width]) for at in range(0, len(values), width))
+            overrides = map(self._overrides, zip(*[iter(values)] * width, strict=True))
         teams = repeat(()) if packed.stages else self._teams(packed.teams)
         stages = map(self._stages.__getitem__, array("i", packed.stages)) if packed.stages else repeat(None)
         pilot = packed.pilot or None
         return [
-            Battle(next(self._counter) % MAX_ID + 1, seed, sides, next(overrides), stage, pilot)
-            for seed, sides, stage in zip(array("i", packed.seeds), teams, stages, strict=False)
+            Battle(count % MAX_ID + 1, seed, sides, parameters, stage, pilot)
+            for seed, count, sides, parameters, stage in zip(
+                array("i", packed.seeds), self._counter, teams, overrides, stages, strict=False
+            )
         ]
 
     def _teams(self, packed: bytes) -> Iterator[tuple[Team, ...]]:
@@ -38,7 +40,7 @@ class Unpacker:
         teams = [Team(items[at : at + self._team_size]) for at in range(0, len(items), self._team_size)]
         return zip(teams[::2], teams[1::2], strict=True)
 
-    def _overrides(self, values: "array[float]") -> dict[str, float]:
+    def _overrides(self, values: Iterable[float]) -> dict[str, float]:
         # plain_number, spelt out: this is the host's hottest line.
         return {
             name: int(value) if value.is_integer() else value
