@@ -163,14 +163,14 @@ def recall(wait=3, **engine):
 
 
 def mine(time_limit=None):
-    """Door 0 pays 3 and ends the battle as a loss. Door 1 pays 1 and goes on, for ever but for a limit."""
+    """Door 0 pays 1.5 and ends the battle as a loss. Door 1 pays 1 and goes on, for ever but for a limit."""
 
     def battle(random, stage):
         turn = 0
         while turn != time_limit:
             (door,) = yield doors(signals=[turn > 0])
             if door == 0:
-                yield ending(False, [3])
+                yield ending(False, [1.5])
             turn += 1
         yield doors(signals=[1], status=Status.CUT_SHORT)
 

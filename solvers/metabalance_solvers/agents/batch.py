@@ -31,10 +31,12 @@ class Batch:
         self.runs: list[Ints] = np.split(np.arange(ends[-1]), np.flatnonzero(self._opens_run)[1:])
         self.battles: list[Ints] = np.split(np.arange(ends[-1]), ends[:-1])
 
-        self._device = network.normaliser.mean.device
-        observations = self.tensor(self.taken.observations)
-        network.normaliser.observe(observations, self.tensor(self.taken.row_counts))
-        self._inputs = network.normaliser(observations)
+        self._device = network.trunk.weight.device
+        observations, row_counts = self.tensor(self.taken.observations), self.tensor(self.taken.row_counts)
+        # Rows that a table could hold but never did are not worth learning's time.
+        used = [1, *self.taken.row_counts.max(0, initial=1).tolist()]
+        inputs = network.normalise(observations, row_counts, observe=True)
+        self._inputs = [block[:, :rows].contiguous() for block, rows in zip(inputs, used, strict=True)]
 
     def __len__(self) -> int:
         return len(self.last)
@@ -55,7 +57,7 @@ class Batch:
         """`rows` hold whole runs."""
         starts = np.flatnonzero(self._opens_run[rows])
         return Sequences(
-            inputs=self._inputs.index_select(0, self.tensor(rows)),
+            inputs=[block.index_select(0, self.tensor(rows)) for block in self._inputs],
             row_counts=self.tensor(self.taken.row_counts[rows]),
             allowed=self.tensor(self.taken.allowed[rows]),
             picks=self.tensor(self.taken.picks[rows]),

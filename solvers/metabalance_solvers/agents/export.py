@@ -18,8 +18,8 @@ class _BestPlay(nn.Module):
     def forward(
         self, values: Tensor, row_counts: Tensor, masks: Tensor, memory: Tensor
     ) -> tuple[Tensor, Tensor]:
-        action, _, next_memory = self.network.act(values, row_counts, masks, memory)
-        return action.picks, next_memory
+        choices, _, next_memory = self.network.act(values, row_counts, masks, memory)
+        return torch.stack([choice.picks for choice in choices], 1), next_memory
 
 
 def to_onnx(agent: Agent) -> bytes:

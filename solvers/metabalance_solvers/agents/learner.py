@@ -9,10 +9,10 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from metabalance_solvers.agents.agent import Agent
+from metabalance_solvers.agents.agent import Agent, Arrays
 from metabalance_solvers.agents.batch import Batch
 from metabalance_solvers.agents.network import Assessment, Network
-from metabalance_solvers.agents.policy import Policy
+from metabalance_solvers.agents.optimiser import Optimiser
 from metabalance_solvers.agents.rewards import Rewards
 from metabalance_solvers.agents.rollout import Episode
 from metabalance_solvers.agents.settings import TrainSettings
@@ -20,7 +20,6 @@ from metabalance_solvers.decisions import DecisionSpec, Status
 from metabalance_solvers.game import Floats
 
 _VALUE_WEIGHT = 2.0
-_MAX_GRADIENT_NORM = 1.0
 _FINAL_RATE_SHARE = 0.1
 _SPREAD_DECAY = 0.95
 
@@ -46,9 +45,7 @@ class Learner:
         with torch.random.fork_rng(devices=[]):
             torch.manual_seed(int(self.random.integers(2**63)))
             self.network = (Network.of(start, spec) if start else Network(spec, settings.shape)).to(device)
-        self._optimiser = torch.optim.Adam(self.network.parameters(), eps=1e-5, fused=True)
-        if start:
-            self._restore_optimiser(start)
+        self._optimiser = Optimiser(self.network, start.optimiser if start else {})
         self._rewards = Rewards(spec, settings)
         self._advantage_spread = 0.0
         self._figures: dict[str, list[float]] = defaultdict(list)
@@ -56,15 +53,12 @@ class Learner:
         self.pace = 1.0
         """An algorithm's own factor on the learning rate."""
 
-    def policy(self) -> Policy:
-        return Policy(self.network)
-
     def update(self, episodes: Sequence[Episode], learn: Callable[["Learner", Batch], None]) -> Update | None:
         """Runs an algorithm's `learn` on the battles. None: every one of them failed."""
         settings = self.settings
         spent = self.battles / (settings.battles - settings.evaluation_battles())
         rate = self.pace * settings.learning_rate * (1 - (1 - _FINAL_RATE_SHARE) * spent)
-        self._optimiser.param_groups[0]["lr"] = rate
+        self._optimiser.learning_rate = rate
         finished = [episode for episode in episodes if episode.status != Status.FAILED]
         self.battles += len(episodes)
         self.unfinished += len(episodes) - len(finished)
@@ -81,8 +75,6 @@ class Learner:
             self.decisions += len(batch)
             self.note(reward=fmean(map(np.sum, rewards)), battle_decisions=len(batch) / len(usable))
             learn(self, batch)
-            # Gradients would only slow the copying of the network into each new policy.
-            self._optimiser.zero_grad()
         figures = {name: fmean(values) for name, values in self._figures.items()}
         return Update(self.battles, self.decisions, figures, self.agent)
 
@@ -96,10 +88,7 @@ class Learner:
         errors = now.values - targets
         value_loss, entropy = errors.square().mean(), now.entropies.mean()
         loss = policy_loss + _VALUE_WEIGHT * value_loss - self.settings.entropy_bonus * entropy
-        self._optimiser.zero_grad()
-        torch.autograd.backward(loss)
-        torch.nn.utils.clip_grad_norm_(self.network.parameters(), _MAX_GRADIENT_NORM, foreach=True)
-        self._optimiser.step()
+        self._optimiser.descend(loss)
         with torch.no_grad():
             self.note(
                 policy_loss=policy_loss.item(),
@@ -116,22 +105,15 @@ class Learner:
                 self._figures[name].append(float(figure))
 
     def agent(self) -> Agent:
-        moments = {
-            f"{name}/{moment}": value
-            for name, parameter in self.network.named_parameters()
-            for moment, value in self._optimiser.state.get(parameter, {}).items()
-        }
         return Agent(
             spec=self.network.spec,
             shape=self.network.shape,
             battles=self.battles + (self._start.battles if self._start else 0),
             decisions=self.decisions + (self._start.decisions if self._start else 0),
-            weights={name: value.cpu().numpy().copy() for name, value in self.network.state_dict().items()},
-            optimiser={name: value.cpu().numpy().copy() for name, value in moments.items()},
+            weights=_arrays(self.network.state_dict()),
+            optimiser=_arrays(self._optimiser.state),
         )
 
-    def _restore_optimiser(self, start: Agent) -> None:
-        for key, array in start.optimiser.items():
-            name, moment = key.split("/")
-            parameter = self.network.get_parameter(name)
-            self._optimiser.state[parameter][moment] = torch.tensor(array, device=parameter.device)
+
+def _arrays(tensors: Mapping[str, Tensor]) -> Arrays:
+    return {name: tensor.numpy(force=True).copy() for name, tensor in tensors.items()}

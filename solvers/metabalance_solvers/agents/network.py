@@ -3,7 +3,7 @@
 No weight's shape depends on how many rows a table has, so an agent outlives a patch that adds some.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import NamedTuple, Self
 
@@ -12,7 +12,7 @@ from torch import Tensor, nn
 
 from metabalance_solvers.agents.agent import Agent
 from metabalance_solvers.agents.normaliser import Normaliser
-from metabalance_solvers.agents.pointers import Action, Pointers
+from metabalance_solvers.agents.pointers import Choosing, Pointers
 from metabalance_solvers.agents.settings import NetworkShape
 from metabalance_solvers.decisions import DecisionSpec, Table
 
@@ -22,8 +22,8 @@ _PLACE_BASE = 16
 class Sequences(NamedTuple):
     """Runs of consecutive decisions, laid end to end."""
 
-    inputs: Tensor
-    """[decision, value], normalised."""
+    inputs: list[Tensor]
+    """From `Network.normalise`. Rows that no decision has may be left off the end of a table."""
     row_counts: Tensor
     allowed: Tensor
     picks: Tensor
@@ -46,31 +46,35 @@ class RowEncoder(nn.Module):
 
     def __init__(self, table: Table, width: int) -> None:
         super().__init__()
-        self._layout = (table.max_rows, len(table.features))
         self.features = nn.Linear(len(table.features), width, bias=False) if table.features else None
         self.places = nn.Parameter(0.4 * torch.randn(2 * _PLACE_BASE, width))
-        self.output = nn.Linear(width, width)
         rows = torch.arange(table.max_rows)
-        digits = torch.stack([rows % _PLACE_BASE, _PLACE_BASE + rows // _PLACE_BASE % _PLACE_BASE])
-        self.register_buffer("digits", digits, persistent=False)
+        digits = [nn.functional.one_hot(rows // unit % _PLACE_BASE, _PLACE_BASE) for unit in (1, _PLACE_BASE)]
+        self.register_buffer("digits", torch.cat(digits, 1).float(), persistent=False)
 
     def forward(self, inputs: Tensor, counts: Tensor) -> tuple[Tensor, Tensor]:
         """The rows' encodings, and a summary of those that are present."""
-        hidden = self.places[self.digits].sum(0).expand(inputs.shape[0], -1, -1)
+        places = self.digits[: inputs.shape[1]] @ self.places
+        absent = ~_present(counts, len(places))[..., None]
+        # Pushing absent rows far below the ReLU costs nothing in the backward pass, where a mask would.
+        hidden = absent.to(places.dtype) * -1e9 + places
         if self.features is not None:
-            hidden = hidden + self.features(torch.unflatten(inputs, 1, self._layout).contiguous())
-        rows = self.output(hidden.relu()).relu()
-        present = torch.arange(self._layout[0], device=counts.device) < counts[:, None]
+            hidden += self.features(inputs)
+        rows = hidden.relu_()
         size = counts[:, None].to(rows.dtype)
-        mean = (rows * present[..., None]).sum(1) / size.clamp(min=1)
-        return rows, torch.cat([mean, size.log1p()], 1)
+        return rows, torch.cat([rows.sum(1) / size.clamp(min=1), size.log1p()], 1)
+
+
+def _present(counts: Tensor, most: int) -> Tensor:
+    return torch.arange(most, device=counts.device) < counts[:, None]
 
 
 class Network(nn.Module):
     def __init__(self, spec: DecisionSpec, shape: NetworkShape) -> None:
         super().__init__()
         self.spec, self.shape = spec, shape
-        self.normaliser = Normaliser(spec)
+        self._blocks = [(1, len(spec.globals)), *((t.max_rows, len(t.features)) for t in spec.tables)]
+        self.normalisers = nn.ModuleList(Normaliser(features) for _, features in self._blocks)
         self.encoders = nn.ModuleList(RowEncoder(table, shape.row_width) for table in spec.tables)
         self.trunk = nn.Linear(len(spec.globals) + len(spec.tables) * (shape.row_width + 1), shape.width)
         self.lstm = nn.LSTM(shape.width, shape.width, batch_first=True)
@@ -99,11 +103,23 @@ class Network(nn.Module):
         network.load_state_dict({name: torch.tensor(array) for name, array in agent.weights.items()})
         return network
 
+    def normalise(self, values: Tensor, row_counts: Tensor, observe: bool = False) -> list[Tensor]:
+        """The globals and each table, as [decision, row, feature]. `observe` updates the statistics first."""
+        counts = [torch.ones_like(row_counts[:, 0]), *row_counts.unbind(1)]
+        return [
+            normaliser(
+                torch.unflatten(values[:, part], 1, block), _present(count, block[0]) if observe else None
+            )
+            for normaliser, part, block, count in zip(
+                self.normalisers, self.spec.value_slices, self._blocks, counts, strict=True
+            )
+        ]
+
     def act(
         self, values: Tensor, row_counts: Tensor, masks: Tensor, memory: Tensor, draws: Tensor | None = None
-    ) -> tuple[Action, Tensor, Tensor]:
+    ) -> tuple[list[Choosing], Tensor, Tensor]:
         """One decision in each battle: its action, the state's value, and the memory for the next."""
-        seen, tables = self._encode(self.normaliser(values), row_counts)
+        seen, tables = self._encode(self.normalise(values, row_counts), row_counts)
         hidden, cell = torch.lstm_cell(seen, memory.chunk(2, 1), *self.lstm.parameters())
         state = seen + hidden
         action = self.pointers.choose(state, tables, masks, draws)
@@ -113,7 +129,7 @@ class Network(nn.Module):
         """What it now makes of decisions that were taken earlier."""
         seen, tables = self._encode(runs.inputs, runs.row_counts)
         # Only the LSTM pays for padding.
-        real = torch.arange(int(runs.lengths.max()), device=seen.device) < runs.lengths[:, None]
+        real = _present(runs.lengths, int(runs.lengths.max()))
         places = real.flatten().nonzero()[:, 0]
         padded = seen.new_zeros(real.numel(), seen.shape[1]).index_copy(0, places, seen)
         memory = tuple(half.contiguous() for half in runs.memories[None].chunk(2, 2))
@@ -122,11 +138,10 @@ class Network(nn.Module):
         log_probabilities, entropies = self.pointers.score(state, tables, runs.allowed, runs.picks)
         return Assessment(log_probabilities, entropies, self.value(state)[:, 0])
 
-    def _encode(self, inputs: Tensor, row_counts: Tensor) -> tuple[Tensor, list[Tensor]]:
-        global_inputs, *table_inputs = (inputs[:, part] for part in self.spec.value_slices)
-        tables, summaries = [], [global_inputs] if self.spec.globals else []
+    def _encode(self, inputs: Sequence[Tensor], row_counts: Tensor) -> tuple[Tensor, list[Tensor]]:
+        tables, summaries = [], [inputs[0][:, 0]] if self.spec.globals else []
         for index, encoder in enumerate(self.encoders):
-            rows, summary = encoder(table_inputs[index], row_counts[:, index])
+            rows, summary = encoder(inputs[1 + index], row_counts[:, index])
             tables.append(rows)
             summaries.append(summary)
         return self.trunk(torch.cat(summaries, 1)).relu(), tables

@@ -3,13 +3,12 @@
 Acting must take the choices one by one. Learning knows the picks, and scores all choices at once.
 """
 
+from collections import Counter
 from collections.abc import Sequence
-from itertools import accumulate
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import pad
 
 from metabalance_solvers.agents.settings import NetworkShape
 from metabalance_solvers.decisions import NO_PICK, DecisionSpec
@@ -18,94 +17,121 @@ from metabalance_solvers.decisions import NO_PICK, DecisionSpec
 _FORBIDDEN = -1e9
 
 
-class Action(NamedTuple):
+class Choosing(NamedTuple):
+    """One choice, in each of several battles."""
+
     picks: Tensor
-    """[battle, choice]"""
     allowed: Tensor
-    """[battle, choice, row]: the masks that applied, given the earlier picks."""
-    log_probabilities: Tensor
-    """[battle]: of all its picks together."""
+    """[battle, row]: the mask that applied, given the earlier picks."""
+    logits: Tensor
 
 
 class Pointers(nn.Module):
-    columns: Tensor
-    follows: Tensor
+    """Its weights list the choices table by table, so that those of one table share a matrix product."""
+
+    order: Tensor
+    precedes: Tensor
 
     def __init__(self, spec: DecisionSpec, shape: NetworkShape) -> None:
         super().__init__()
         self._spec = spec
-        choices = len(spec.choices)
-        self.from_state = nn.Linear(shape.width, shape.width)
-        self.from_picks = nn.Linear(2 * shape.row_width, shape.width, bias=False)
-        self.identities = nn.Parameter(0.5 * torch.randn(choices, shape.width))
-        self.pick_gains = nn.Parameter(torch.randn(choices, shape.row_width) / choices**0.5)
-        self.to_query = nn.Linear(shape.width, shape.row_width, bias=False)
+        count, width = len(spec.choices), shape.row_width
+        self._order = sorted(range(count), key=lambda index: spec.choices[index].table)
+        self._choice_counts = Counter(spec.choices[index].table for index in self._order)
+        order = torch.tensor(self._order)
+        self.register_buffer("order", order, persistent=False)
+        self.register_buffer("precedes", order < order[:, None], persistent=False)
 
-        self._tables = sorted({choice.table for choice in spec.choices})
-        sizes = [spec.tables[table].max_rows for table in self._tables]
-        starts = dict(zip(self._tables, accumulate(sizes, initial=0), strict=False))
-        self._most_rows = max(sizes)
-        columns = torch.tensor([[starts[choice.table]] for choice in spec.choices]) + torch.arange(max(sizes))
-        # [choice, row]: where that row lies once the tables are joined. Padding is always masked.
-        self.register_buffer("columns", columns.clamp(max=sum(sizes) - 1), persistent=False)
-        follows = [[float(choice.after == other) for other in range(choices)] for choice in spec.choices]
-        self.register_buffer("follows", torch.tensor(follows), persistent=False)
+        self.from_state = nn.Linear(shape.width, width)
+        self.identities = nn.Parameter(0.5 * torch.randn(count, 1, width))
+        self.from_pick = nn.Linear(width, width, bias=False)
+        # [choice, earlier choice]: how much it heeds that pick. At first, mostly the one that it follows.
+        follows = [[spec.choices[index].after == other for other in self._order] for index in self._order]
+        self.heed = nn.Parameter(torch.tensor(follows) + 1 / count)
+        self.to_query = nn.Linear(width, width, bias=False)
 
-    def choose(self, state: Tensor, tables: Sequence[Tensor], masks: Tensor, draws: Tensor | None) -> Action:
+    def choose(
+        self, state: Tensor, tables: Sequence[Tensor], masks: Tensor, draws: Tensor | None
+    ) -> list[Choosing]:
         """Samples by `draws`, [battle, choice] in (0, 1]. With none, takes each choice's likeliest row."""
-        context = self.from_state(state)
         battles = torch.arange(state.shape[0], device=state.device)
-        earlier = nothing = torch.zeros_like(tables[0][:, 0])
-        log_probabilities = torch.zeros_like(state[:, 0])
-        picks: list[Tensor] = []
-        picked_rows: list[Tensor] = []
-        applied = []
+        contexts = self.from_state(state) + self.identities
+        made: list[Choosing] = []
         for index, choice in enumerate(self._spec.choices):
-            rows = tables[choice.table]
-            options = torch.unflatten(masks[:, self._spec.mask_slices[index]], 1, self._spec.mask_shapes[index])
-            if choice.after is None:
-                allowed, followed = options[:, 0], nothing
-            else:
-                leading = picks[choice.after]
-                allowed = options[battles, leading.clamp(min=0)] & (leading != NO_PICK)[:, None]
-                followed = picked_rows[choice.after]
-            query = self._query(context + self.identities[index], earlier, followed)
-            scores = _log_softmax((query[:, None] @ rows.mT)[:, 0], allowed)
-            pick = scores.argmax(1) if draws is None else _sample(scores, draws[:, index])
+            rank = self._order.index(index)
+            rows, allowed = tables[choice.table], masks[:, self._spec.mask_slices[index]]
+            if choice.after is not None:
+                leading = made[choice.after].picks
+                options = torch.unflatten(allowed, 1, self._spec.mask_shapes[index])
+                allowed = options[battles, leading] & (leading != NO_PICK)[:, None]
+            query = self.to_query(contexts[rank].relu())
+            logits = torch.where(allowed, torch.bmm(query[:, None], rows.mT)[:, 0], _FORBIDDEN)
+            pick = logits.argmax(1) if draws is None else _sample(logits, draws[:, index, None])
             possible = allowed.any(1)
-            log_probabilities = log_probabilities + scores[battles, pick] * possible
-            picks.append(torch.where(possible, pick, NO_PICK))
-            picked_rows.append(rows[battles, pick] * possible[:, None])
-            earlier = earlier + picked_rows[-1] * self.pick_gains[index]
-            applied.append(pad(allowed, (0, self._most_rows - allowed.shape[1])))
-        return Action(torch.stack(picks, 1), torch.stack(applied, 1), log_probabilities)
+            made.append(Choosing(torch.where(possible, pick, NO_PICK), allowed, logits))
+            trace = self.from_pick(rows[battles, pick]) * possible[:, None]
+            contexts = contexts.addcmul(self.heed[:, rank, None, None], trace)
+        return made
+
+    def record(self, made: Sequence[Choosing]) -> tuple[Tensor, Tensor, Tensor]:
+        """The picks and masks as `score` takes them, and each action's log-probability."""
+        picks = torch.stack([choice.picks for choice in made], 1)
+        places = torch.split(picks.clamp(min=0), 1, 1)
+        scores = [one.logits.log_softmax(1).gather(1, place) for one, place in zip(made, places, strict=True)]
+        allowed = torch.cat([made[index].allowed for index in self._order], 1)
+        return picks, allowed, (torch.cat(scores, 1) * (picks != NO_PICK)).sum(1)
 
     def score(
         self, state: Tensor, tables: Sequence[Tensor], allowed: Tensor, picks: Tensor
     ) -> tuple[Tensor, Tensor]:
         """Each action's log-probability, and the summed entropy of its choices."""
-        rows = torch.cat([tables[table] for table in self._tables], 1)
-        possible, picks = picks != NO_PICK, picks.clamp(min=0)
-        places = (self.columns[:, 0] + picks)[..., None].expand(-1, -1, rows.shape[2])
-        picked_rows = rows.gather(1, places) * possible[..., None]
-        traces = picked_rows * self.pick_gains
-        context = self.from_state(state)[:, None] + self.identities
-        queries = self._query(context, traces.cumsum(1) - traces, self.follows @ picked_rows)
-        scores = _log_softmax((queries @ rows.mT).gather(2, self.columns.expand_as(allowed)), allowed)
-        log_probabilities = scores.gather(2, picks[..., None])[..., 0]
-        entropies = -(scores.softmax(2) * scores).sum(2)
-        return (log_probabilities * possible).sum(1), (entropies * possible).sum(1)
+        counts = list(self._choice_counts.values())
+        tables = [tables[table] for table in self._choice_counts]
+        picks = picks.index_select(1, self.order)
+        selections = [
+            (own[..., None] == torch.arange(rows.shape[1], device=rows.device)).to(rows.dtype)
+            for rows, own in zip(tables, torch.split(picks, counts, 1), strict=True)
+        ]
+        picked = [torch.bmm(one, rows).transpose(0, 1) for one, rows in zip(selections, tables, strict=True)]
+        queries = torch.split(self._queries(state, torch.cat(picked)), counts)
+        log_probabilities, entropies = [], []
+        for rows, query, mask, selection in zip(
+            tables, queries, self._masks(allowed), selections, strict=True
+        ):
+            # [row, decision, choice], since torch's softmax is several times slower along a short last axis.
+            logits = _Match.apply(query.transpose(0, 1), rows).permute(2, 0, 1)  # type: ignore[no-untyped-call]
+            scores = torch.where(mask[: len(logits)], logits, _FORBIDDEN).log_softmax(0)
+            log_probabilities.append((scores * selection.permute(2, 0, 1)).sum(0))
+            entropies.append((scores.softmax(0) * scores).sum(0))
+        return torch.cat(log_probabilities, 1).sum(1), -(torch.cat(entropies, 1) * (picks != NO_PICK)).sum(1)
 
-    def _query(self, context: Tensor, earlier: Tensor, followed: Tensor) -> Tensor:
-        hidden = context + self.from_picks(torch.cat([earlier, followed], -1))
-        query: Tensor = self.to_query(hidden.relu())
-        return query
+    def _queries(self, state: Tensor, picked: Tensor) -> Tensor:
+        """From [choice, decision, width] to the same."""
+        contexts = ((self.heed * self.precedes) @ self.from_pick(picked).flatten(1)).view_as(picked)
+        queries: Tensor = self.to_query((contexts + self.from_state(state)).add_(self.identities).relu_())
+        return queries
+
+    def _masks(self, allowed: Tensor) -> list[Tensor]:
+        """For each table: [row, decision, choice]."""
+        shapes = [(count, self._spec.tables[table].max_rows) for table, count in self._choice_counts.items()]
+        blocks = torch.split(allowed, [count * rows for count, rows in shapes], 1)
+        return [block.view(-1, *shape).permute(2, 0, 1) for block, shape in zip(blocks, shapes, strict=True)]
 
 
-def _log_softmax(logits: Tensor, allowed: Tensor) -> Tensor:
-    return torch.where(allowed, logits, _FORBIDDEN).log_softmax(-1)
+class _Match(torch.autograd.Function):
+    """queries @ rows.mT. Torch's own gradient for the rows comes transposed, which slows all that follows."""
+
+    @staticmethod
+    def forward(context: Any, queries: Tensor, rows: Tensor) -> Tensor:
+        context.save_for_backward(queries, rows)
+        return torch.bmm(queries, rows.mT)
+
+    @staticmethod
+    def backward(context: Any, *gradients: Tensor) -> tuple[Tensor, Tensor]:
+        (queries, rows), gradient = context.saved_tensors, gradients[0].contiguous()
+        return torch.bmm(gradient, rows), torch.bmm(gradient.mT, queries)
 
 
-def _sample(scores: Tensor, draws: Tensor) -> Tensor:
-    reached = scores.softmax(1).cumsum(1)
-    return (reached < draws[:, None] * reached[:, -1:]).sum(1)
+def _sample(logits: Tensor, draws: Tensor) -> Tensor:
+    reached = logits.softmax(1).cumsum(1)
+    return torch.searchsorted(reached, draws * reached[:, -1:])[:, 0]

@@ -1,10 +1,11 @@
-"""A frozen copy of the network, which decides the same however battles happen to be batched.
+"""A copy of the network, which decides the same however battles happen to be batched.
 
 A matrix product's last bit depends on the size of the batch, and so on the engines' timing. In float32
 that would change a pick now and then, and training would take another course. So the policy works in
 float64, and rounds what it reports far above that error.
 """
 
+import threading
 from copy import deepcopy
 from typing import NamedTuple
 
@@ -33,22 +34,30 @@ class Policy:
         self._network = deepcopy(network).to("cpu", torch.float64)
         self.spec = network.spec
         self.memory_size = 2 * network.shape.width
+        self._lock = threading.Lock()
+
+    def follow(self, network: Network) -> None:
+        """Takes on the network's present weights. May be called while another thread decides."""
+        with self._lock:
+            self._network.load_state_dict(network.state_dict())
 
     @torch.inference_mode()
     def decide(
         self, values: Singles, row_counts: Ints, masks: Bools, memories: Floats, draws: Floats | None = None
     ) -> Decided:
-        action, state_values, next_memories = self._network.act(
-            torch.from_numpy(values).double(),
-            torch.from_numpy(row_counts),
-            torch.from_numpy(masks),
-            torch.from_numpy(memories),
-            None if draws is None else torch.from_numpy(draws),
-        )
+        with self._lock:
+            choices, state_values, next_memories = self._network.act(
+                torch.from_numpy(values).double(),
+                torch.from_numpy(row_counts),
+                torch.from_numpy(masks),
+                torch.from_numpy(memories),
+                None if draws is None else torch.from_numpy(draws),
+            )
+        picks, allowed, log_probabilities = self._network.pointers.record(choices)
         return Decided(
-            action.picks.numpy(),
-            action.allowed.numpy(),
-            rounded(action.log_probabilities.numpy()),
+            picks.numpy(),
+            allowed.numpy(),
+            rounded(log_probabilities.numpy()),
             rounded(state_values.numpy()),
             next_memories.numpy(),
         )

@@ -24,7 +24,7 @@ def run(learner: Learner, rollout: Rollout, schedule: Schedule) -> Generator[Upd
             episodes += rollout.advance()
         schedule.adapt(episodes)
         yield learner.update(episodes, learn)
-        rollout.policy = learner.policy()
+        rollout.policy.follow(learner.network)
 
 
 def learn(learner: Learner, batch: Batch) -> None:

@@ -68,7 +68,6 @@ class Rollout:
 
     def __init__(self, playthrough: Playthrough, policy: Policy, max_decisions: int, explore: bool) -> None:
         self.policy = policy
-        """May be replaced at any time, from any thread."""
         self._playthrough = playthrough
         self._max_decisions = max_decisions
         self._explore = explore

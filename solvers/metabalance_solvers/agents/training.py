@@ -11,6 +11,7 @@ from metabalance_solvers.agents.agent import Agent
 from metabalance_solvers.agents.evaluation import Evaluation, evaluate
 from metabalance_solvers.agents.learner import Learner, Update
 from metabalance_solvers.agents.network import one_thread
+from metabalance_solvers.agents.policy import Policy
 from metabalance_solvers.agents.rollout import Rollout
 from metabalance_solvers.agents.schedule import Schedule
 from metabalance_solvers.agents.settings import TrainSettings, decisions_of, stage_indices
@@ -61,7 +62,7 @@ def train(
 
     progress("training")
     with one_thread(), simulator.playthrough() as playthrough:
-        rollout = Rollout(playthrough, learner.policy(), settings.max_decisions, explore=True)
+        rollout = Rollout(playthrough, Policy(learner.network), settings.max_decisions, explore=True)
         with closing(_ALGORITHMS[settings.algorithm](learner, rollout, schedule)) as updates:
             for update in filter(None, updates):
                 on_update(update)

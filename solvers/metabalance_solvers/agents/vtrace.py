@@ -23,7 +23,7 @@ _FIRST_PACE, _SLOWEST_PACE = 0.3, 0.03
 def run(learner: Learner, rollout: Rollout, schedule: Schedule) -> Generator[Update | None, None, None]:
     def update(episodes: list[Episode]) -> Update | None:
         result = learner.update(episodes, learn)
-        rollout.policy = learner.policy()
+        rollout.policy.follow(learner.network)
         if result:
             learner.pace = _next_pace(learner.pace, result.figures.get("approximate_kl", 0))
         return result
