@@ -16,8 +16,8 @@ from metabalance_solvers.decisions import Status
 from metabalance_solvers.game import Battles
 
 # Copies of the engine, the battles that each holds at once, and the battles to play.
-_SETUPS = ((1, 256, 10_000), (2, 64, 10_000), (32, 1, 3_000), (1, 1, 300))
-_UNARY_BATTLES = 300
+_SETUPS = ((2, 256, 15_000), (2, 64, 5_000), (32, 1, 1_500), (1, 1, 200))
+_UNARY_BATTLES = 200
 
 
 def streamed(rig: Rig, battles: int) -> float:
