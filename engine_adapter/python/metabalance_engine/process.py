@@ -7,6 +7,7 @@ import sys
 import threading
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager, suppress
+from typing import Any
 
 from metabalance.v1.failure_pb2 import FAILURE_KIND_START, EngineFailure
 from metabalance_engine.engine import Engine, start_timeout
@@ -41,7 +42,7 @@ async def run_engine(
             await child.stop()
 
 
-def _spawn(command: str) -> tuple[subprocess.Popen[bytes], ProcessTree]:
+def _spawn(command: str) -> tuple[subprocess.Popen[Any], ProcessTree]:
     """Blocks for as long as the system takes to load the program, which asyncio's own call would do too."""
     pipe = subprocess.PIPE
     try:
