@@ -24,7 +24,7 @@ REPEATS = 7
 PEER_ENVS = (32, 128, 256)
 # On `a` every row and every choice is in use.
 SETTINGS = TrainSettings(("a",), battles=10**6, batch_decisions=1024, minibatch_decisions=256, epochs=4)
-SIZES = {"default": (NetworkShape(), 6_144), "large": (NetworkShape(width=310), 3_072)}
+SIZES = {"default": (NetworkShape(), 6_144), "large": (NetworkShape(width=340), 3_072)}
 
 PARTY = open_game("party", {})
 SPEC, STAGE = PARTY.game.decisions, PARTY.game.stages.index(SETTINGS.stages[0])

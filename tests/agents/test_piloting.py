@@ -113,7 +113,9 @@ class Shadowed:
 def exported(agent):
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = 1
-    return onnxruntime.InferenceSession(to_onnx(agent), options)
+    model = to_onnx(agent)
+    assert b"network.py" not in model
+    return onnxruntime.InferenceSession(model, options)
 
 
 def test_the_onnx_model_picks_the_same_actions_over_whole_battles_of_party():

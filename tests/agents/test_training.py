@@ -69,10 +69,8 @@ def test_learns_in_battles_longer_than_a_batch(algorithm):
             right = door == cue
         yield ending(right)
 
-    assert (
-        learn(Toy(DOORS, battle), algorithm, 60, batch_decisions=64, minibatch_decisions=64).win_rate.value
-        == 1
-    )
+    training = learn(Toy(DOORS, battle), algorithm, 80, batch_decisions=64, discount=0.5)
+    assert training.win_rate.value == 1
 
 
 @both

@@ -28,8 +28,8 @@ class Batch:
         self._final_values[ends - 1] = [episode.final_value for episode in episodes]
 
         self._opens_run = (np.arange(ends[-1]) - np.repeat(ends - lengths, lengths)) % RUN_LENGTH == 0
-        self.runs: list[Ints] = np.split(np.arange(ends[-1]), np.flatnonzero(self._opens_run)[1:])
-        self.battles: list[Ints] = np.split(np.arange(ends[-1]), ends[:-1])
+        self._runs: list[Ints] = np.split(np.arange(ends[-1]), np.flatnonzero(self._opens_run)[1:])
+        self._battles: list[Ints] = np.split(np.arange(ends[-1]), ends[:-1])
 
         self._device = network.trunk.weight.device
         observations, row_counts = self.tensor(self.taken.observations), self.tensor(self.taken.row_counts)
@@ -49,9 +49,9 @@ class Batch:
         """`values` are those of `rows`, which hold whole battles."""
         return np.where(self.last[rows], self._final_values[rows], np.roll(values, -1))
 
-    def log_ratios(self, now: Assessment, rows: Ints) -> torch.Tensor:
-        """How much likelier each action has become since it was taken, capped so that no ratio overflows."""
-        return (now.log_probabilities - self.tensor(self.taken.log_probabilities[rows])).clamp(max=10)
+    def ratios(self, now: Assessment, rows: Ints) -> torch.Tensor:
+        """How much likelier each action has become since it was taken, kept from overflowing."""
+        return (now.log_probabilities - self.tensor(self.taken.log_probabilities[rows])).clamp(-20, 10).exp()
 
     def sequences(self, rows: Ints) -> Sequences:
         """`rows` hold whole runs."""
@@ -65,9 +65,21 @@ class Batch:
             memories=self.tensor(self.taken.memories[rows[starts]]),
         )
 
+    def minibatches_of_runs(self, size: int, random: np.random.Generator) -> list[Ints]:
+        """Runs of like length go together, which halves the LSTM's padding."""
+        groups = _deal(sorted(_shuffled(self._runs, random), key=len), size)
+        return _shuffled(groups, random)
 
-def minibatches(pieces: Sequence[Ints], size: int, random: np.random.Generator) -> list[Ints]:
-    """Shuffles runs or battles, and deals them whole into groups of about `size` decisions."""
-    count = min(len(pieces), max(1, round(sum(map(len, pieces)) / size)))
-    groups = np.array_split(random.permutation(len(pieces)), count)
-    return [np.concatenate([pieces[index] for index in group]) for group in groups]
+    def minibatches_of_battles(self, size: int, random: np.random.Generator) -> list[Ints]:
+        return _deal(_shuffled(self._battles, random), size)
+
+
+def _shuffled(pieces: Sequence[Ints], random: np.random.Generator) -> list[Ints]:
+    return [pieces[index] for index in random.permutation(len(pieces))]
+
+
+def _deal(pieces: Sequence[Ints], size: int) -> list[Ints]:
+    """Joins neighbouring pieces, whole, into groups of about `size` decisions."""
+    rows, ends = np.concatenate(pieces), np.cumsum([len(piece) for piece in pieces])
+    marks = np.linspace(0, len(rows), max(1, round(len(rows) / size)) + 1)[1:-1]
+    return [group for group in np.split(rows, ends[np.searchsorted(ends, marks)]) if len(group)]

@@ -1,5 +1,8 @@
 """An agent as an ONNX model, for a studio to run inside its own game."""
 
+import logging
+import warnings
+
 import msgspec
 import torch
 from torch import Tensor, nn
@@ -33,15 +36,18 @@ def to_onnx(agent: Agent) -> bytes:
         "memory": torch.zeros(2, 2 * agent.shape.width),
     }
     battles = torch.export.Dim("battles")
-    program = torch.onnx.export(
-        _BestPlay(Network.of(agent, spec)).eval(),
-        tuple(example.values()),
-        input_names=list(example),
-        output_names=["picks", "next_memory"],
-        dynamic_shapes={name: {0: battles} for name in example},
-        opset_version=_OPSET,
-        verbose=False,
-    )
+    # The exporter warns of torchvision and of its own internals, and users can act on neither.
+    logging.getLogger("torch.onnx").setLevel(logging.ERROR)
+    with warnings.catch_warnings(action="ignore"):
+        program = torch.onnx.export(
+            _BestPlay(Network.of(agent, spec)).eval(),
+            tuple(example.values()),
+            input_names=list(example),
+            output_names=["picks", "next_memory"],
+            dynamic_shapes={name: {0: battles} for name in example},
+            opset_version=_OPSET,
+            verbose=False,
+        )
     assert program is not None
     model = program.model_proto
     # The exporter notes each node's source lines, with this machine's paths.

@@ -3,11 +3,13 @@
 from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from math import isfinite
 from statistics import fmean
 
 import numpy as np
 import torch
 from torch import Tensor
+from torch.nn.functional import mse_loss
 
 from metabalance_solvers.agents.agent import Agent, Arrays
 from metabalance_solvers.agents.batch import Batch
@@ -83,25 +85,23 @@ class Learner:
         self._advantage_spread = max(float(advantages.std()), _SPREAD_DECAY * self._advantage_spread)
         return (advantages - float(advantages.mean())) / (self._advantage_spread + 1e-8)
 
-    def descend(self, policy_loss: Tensor, now: Assessment, targets: Tensor, log_ratios: Tensor) -> None:
+    def descend(self, policy_loss: Tensor, now: Assessment, targets: Tensor) -> None:
         """One gradient step on an algorithm's policy loss, with the value loss and the entropy bonus."""
-        errors = now.values - targets
-        value_loss, entropy = errors.square().mean(), now.entropies.mean()
-        loss = policy_loss + _VALUE_WEIGHT * value_loss - self.settings.entropy_bonus * entropy
-        self._optimiser.descend(loss)
-        with torch.no_grad():
-            self.note(
-                policy_loss=policy_loss.item(),
-                value_loss=value_loss.item(),
-                entropy=entropy.item(),
-                approximate_kl=(log_ratios.expm1() - log_ratios).mean().item(),
-                explained_variance=1 - (errors.var(correction=0) / targets.var(correction=0)).item(),
-            )
+        value_loss, entropy = mse_loss(now.values, targets), now.entropies.mean()
+        self._optimiser.descend(
+            policy_loss + _VALUE_WEIGHT * value_loss - self.settings.entropy_bonus * entropy
+        )
+        self.note(policy_loss=policy_loss.item(), value_loss=value_loss.item(), entropy=entropy.item())
+
+    def diagnose(self, ratios: Floats, values: Floats, targets: Floats) -> None:
+        self.note(approximate_kl=float(np.mean(ratios - 1 - np.log(ratios))))
+        if targets.var():
+            self.note(explained_variance=float(1 - (targets - values).var() / targets.var()))
 
     def note(self, **figures: float) -> None:
         """An update reports the mean of what was noted under each name."""
         for name, figure in figures.items():
-            if np.isfinite(figure):
+            if isfinite(figure):
                 self._figures[name].append(float(figure))
 
     def agent(self) -> Agent:

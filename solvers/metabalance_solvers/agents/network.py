@@ -79,7 +79,8 @@ class Network(nn.Module):
         self.trunk = nn.Linear(len(spec.globals) + len(spec.tables) * (shape.row_width + 1), shape.width)
         self.lstm = nn.LSTM(shape.width, shape.width, batch_first=True)
         self.pointers = Pointers(spec, shape)
-        self.value = nn.Sequential(nn.Linear(shape.width, shape.width), nn.ReLU(), nn.Linear(shape.width, 1))
+        hidden = 2 * shape.row_width
+        self.value = nn.Sequential(nn.Linear(shape.width, hidden), nn.ReLU(), nn.Linear(hidden, 1))
         self._initialise()
 
     @torch.no_grad()

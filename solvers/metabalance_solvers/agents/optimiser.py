@@ -2,6 +2,7 @@
 
 import torch
 from torch import Tensor, nn
+from torch.optim.adam import adam
 
 from metabalance_solvers.agents.agent import Arrays
 
@@ -15,12 +16,28 @@ class Optimiser:
         self._vector = nn.utils.parameters_to_vector(self._parameters).detach()
         # From here on, the parameters are views of the vector.
         nn.utils.vector_to_parameters(self._vector, self._parameters)
-        self._adam = torch.optim.Adam([self._vector], eps=1e-5, fused=True)
-        self.state: dict[str, Tensor] = self._adam.state[self._vector]
-        self.state.update({name: self._vector.new_tensor(array) for name, array in state.items()})
+        self.state = {
+            "step": self._vector.new_zeros(()),
+            "mean": torch.zeros_like(self._vector),
+            "mean_square": torch.zeros_like(self._vector),
+        } | {name: self._vector.new_tensor(array) for name, array in state.items()}
 
     def descend(self, loss: Tensor) -> None:
         gradient = torch.cat([part.flatten() for part in torch.autograd.grad(loss, self._parameters)])
-        self._vector.grad = gradient / (torch.linalg.vector_norm(gradient) / _MAX_GRADIENT_NORM).clamp(min=1)
-        self._adam.param_groups[0]["lr"] = self.learning_rate
-        self._adam.step()
+        gradient /= (torch.linalg.vector_norm(gradient) / _MAX_GRADIENT_NORM).clamp(min=1)
+        adam(
+            params=[self._vector],
+            grads=[gradient],
+            exp_avgs=[self.state["mean"]],
+            exp_avg_sqs=[self.state["mean_square"]],
+            max_exp_avg_sqs=[],
+            state_steps=[self.state["step"]],
+            fused=True,
+            amsgrad=False,
+            beta1=0.9,
+            beta2=0.999,
+            lr=self.learning_rate,
+            weight_decay=0,
+            eps=1e-5,
+            maximize=False,
+        )

@@ -5,16 +5,14 @@ Acting must take the choices one by one. Learning knows the picks, and scores al
 
 from collections import Counter
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import torch
 from torch import Tensor, nn
 
+from metabalance_solvers.agents.scoring import FORBIDDEN, score_choices
 from metabalance_solvers.agents.settings import NetworkShape
 from metabalance_solvers.decisions import NO_PICK, DecisionSpec
-
-# Finite, so that a choice with nothing allowed gives no NaN.
-_FORBIDDEN = -1e9
 
 
 class Choosing(NamedTuple):
@@ -44,7 +42,6 @@ class Pointers(nn.Module):
 
         self.from_state = nn.Linear(shape.width, width)
         self.identities = nn.Parameter(0.5 * torch.randn(count, 1, width))
-        self.from_pick = nn.Linear(width, width, bias=False)
         # [choice, earlier choice]: how much it heeds that pick. At first, mostly the one that it follows.
         follows = [[spec.choices[index].after == other for other in self._order] for index in self._order]
         self.heed = nn.Parameter(torch.tensor(follows) + 1 / count)
@@ -65,12 +62,12 @@ class Pointers(nn.Module):
                 options = torch.unflatten(allowed, 1, self._spec.mask_shapes[index])
                 allowed = options[battles, leading] & (leading != NO_PICK)[:, None]
             query = self.to_query(contexts[rank].relu())
-            logits = torch.where(allowed, torch.bmm(query[:, None], rows.mT)[:, 0], _FORBIDDEN)
+            logits = torch.where(allowed, torch.bmm(query[:, None], rows.mT)[:, 0], FORBIDDEN)
             pick = logits.argmax(1) if draws is None else _sample(logits, draws[:, index, None])
             possible = allowed.any(1)
             made.append(Choosing(torch.where(possible, pick, NO_PICK), allowed, logits))
-            trace = self.from_pick(rows[battles, pick]) * possible[:, None]
-            contexts = contexts.addcmul(self.heed[:, rank, None, None], trace)
+            picked = rows[battles, pick] * possible[:, None]
+            contexts = contexts.addcmul(self.heed[:, rank, None, None], picked)
         return made
 
     def record(self, made: Sequence[Choosing]) -> tuple[Tensor, Tensor, Tensor]:
@@ -94,42 +91,25 @@ class Pointers(nn.Module):
         ]
         picked = [torch.bmm(one, rows).transpose(0, 1) for one, rows in zip(selections, tables, strict=True)]
         queries = torch.split(self._queries(state, torch.cat(picked)), counts)
-        log_probabilities, entropies = [], []
-        for rows, query, mask, selection in zip(
-            tables, queries, self._masks(allowed), selections, strict=True
-        ):
-            # [row, decision, choice], since torch's softmax is several times slower along a short last axis.
-            logits = _Match.apply(query.transpose(0, 1), rows).permute(2, 0, 1)  # type: ignore[no-untyped-call]
-            scores = torch.where(mask[: len(logits)], logits, _FORBIDDEN).log_softmax(0)
-            log_probabilities.append((scores * selection.permute(2, 0, 1)).sum(0))
-            entropies.append((scores.softmax(0) * scores).sum(0))
-        return torch.cat(log_probabilities, 1).sum(1), -(torch.cat(entropies, 1) * (picks != NO_PICK)).sum(1)
+        parts = zip(queries, tables, self._masks(allowed), selections, strict=True)
+        scores = [
+            score_choices(query.transpose(0, 1), rows, mask[..., : rows.shape[1]], selection)
+            for query, rows, mask, selection in parts
+        ]
+        log_probabilities, entropies = torch.cat(scores, 2).sum(2).unbind()
+        return log_probabilities, entropies
 
     def _queries(self, state: Tensor, picked: Tensor) -> Tensor:
         """From [choice, decision, width] to the same."""
-        contexts = ((self.heed * self.precedes) @ self.from_pick(picked).flatten(1)).view_as(picked)
+        contexts = ((self.heed * self.precedes) @ picked.flatten(1)).view_as(picked)
         queries: Tensor = self.to_query((contexts + self.from_state(state)).add_(self.identities).relu_())
         return queries
 
     def _masks(self, allowed: Tensor) -> list[Tensor]:
-        """For each table: [row, decision, choice]."""
+        """For each table: [decision, choice, row]."""
         shapes = [(count, self._spec.tables[table].max_rows) for table, count in self._choice_counts.items()]
         blocks = torch.split(allowed, [count * rows for count, rows in shapes], 1)
-        return [block.view(-1, *shape).permute(2, 0, 1) for block, shape in zip(blocks, shapes, strict=True)]
-
-
-class _Match(torch.autograd.Function):
-    """queries @ rows.mT. Torch's own gradient for the rows comes transposed, which slows all that follows."""
-
-    @staticmethod
-    def forward(context: Any, queries: Tensor, rows: Tensor) -> Tensor:
-        context.save_for_backward(queries, rows)
-        return torch.bmm(queries, rows.mT)
-
-    @staticmethod
-    def backward(context: Any, *gradients: Tensor) -> tuple[Tensor, Tensor]:
-        (queries, rows), gradient = context.saved_tensors, gradients[0].contiguous()
-        return torch.bmm(gradient, rows), torch.bmm(gradient.mT, queries)
+        return [block.view(-1, *shape) for block, shape in zip(blocks, shapes, strict=True)]
 
 
 def _sample(logits: Tensor, draws: Tensor) -> Tensor:

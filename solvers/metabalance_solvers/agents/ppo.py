@@ -6,7 +6,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from metabalance_solvers.agents.batch import Batch, minibatches
+from metabalance_solvers.agents.batch import Batch
 from metabalance_solvers.agents.learner import Learner, Update
 from metabalance_solvers.agents.returns import gae
 from metabalance_solvers.agents.rollout import Rollout
@@ -34,14 +34,16 @@ def learn(learner: Learner, batch: Batch) -> None:
         batch.rewards, values, batch.next_values(values), batch.last, settings.discount, settings.trace_decay
     )
     advantages = learner.standardise(advantages)
+    last_ratios = np.ones(len(batch))
     for _ in range(settings.epochs or EPOCHS):
-        for rows in minibatches(batch.runs, settings.minibatch_decisions, learner.random):
+        for rows in batch.minibatches_of_runs(settings.minibatch_decisions, learner.random):
             now = learner.network.assess(batch.sequences(rows))
-            log_ratios = batch.log_ratios(now, rows)
-            ratios = log_ratios.exp()
+            ratios = batch.ratios(now, rows)
             loss = clipped_loss(ratios, batch.tensor(advantages[rows]))
-            learner.descend(loss, now, batch.tensor(targets[rows]), log_ratios)
-            learner.note(clip_fraction=((ratios - 1).abs() > CLIP).float().mean().item())
+            learner.descend(loss, now, batch.tensor(targets[rows]))
+            last_ratios[rows] = ratios.numpy(force=True)
+    learner.diagnose(last_ratios, values, targets)
+    learner.note(clip_fraction=float(np.mean(np.abs(last_ratios - 1) > CLIP)))
 
 
 def clipped_loss(ratios: Tensor, advantages: Tensor) -> Tensor:

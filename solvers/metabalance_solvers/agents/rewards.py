@@ -29,7 +29,8 @@ class Rewards:
 
     def scale(self, battles: Sequence[Floats]) -> Floats:
         """Joins battles' rewards, in units of the largest return yet, so a game's own units do not matter."""
-        for rewards in battles:
-            returns = discounted_sums(rewards, np.full(len(rewards), self._discount))
-            self._largest_return = max(self._largest_return, np.abs(returns).max())
-        return np.concatenate(battles) / (self._largest_return or 1.0)
+        rewards = np.concatenate(battles)
+        discounts = np.full(len(rewards), self._discount)
+        discounts[np.cumsum([len(battle) for battle in battles]) - 1] = 0
+        self._largest_return = max(self._largest_return, np.abs(discounted_sums(rewards, discounts)).max())
+        return rewards / (self._largest_return or 1.0)

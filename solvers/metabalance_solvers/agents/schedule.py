@@ -13,7 +13,8 @@ _FIRST_EVALUATION_SEED = 2**30
 # A small budget is spent in smaller batches, to leave room for this many updates.
 _FEWEST_UPDATES = 50
 _SMALLEST_BATCH = 4
-_FIRST_BATCH = 16
+# Otherwise even the longest battles are played this many at a time, to keep several engines busy.
+_SIDE_BY_SIDE = 16
 
 
 class Schedule:
@@ -26,7 +27,7 @@ class Schedule:
         self._dealt = 0
         self.remaining = settings.battles - settings.evaluation_battles()
         self._largest_batch = self.remaining // _FEWEST_UPDATES
-        self._resize(_FIRST_BATCH)
+        self._resize(_SIDE_BY_SIDE)
 
     def deal(self, count: int) -> Battles:
         """Fewer once the budget runs out."""
@@ -43,7 +44,7 @@ class Schedule:
             self._resize(round(self._batch_decisions * len(episodes) / decisions))
 
     def _resize(self, battles: int) -> None:
-        self.batch_battles = max(_SMALLEST_BATCH, min(battles, self._largest_batch))
+        self.batch_battles = max(_SMALLEST_BATCH, min(max(battles, _SIDE_BY_SIDE), self._largest_batch))
 
 
 def fresh_battles(stages: Sequence[int], count: int, seed: int) -> Battles:

@@ -8,7 +8,7 @@ from concurrent.futures import Future, ThreadPoolExecutor
 
 import numpy as np
 
-from metabalance_solvers.agents.batch import Batch, minibatches
+from metabalance_solvers.agents.batch import Batch
 from metabalance_solvers.agents.learner import Learner, Update
 from metabalance_solvers.agents.returns import vtrace
 from metabalance_solvers.agents.rollout import Episode, Rollout
@@ -55,10 +55,11 @@ def _next_pace(pace: float, kl: float) -> float:
 def learn(learner: Learner, batch: Batch) -> None:
     settings = learner.settings
     for _ in range(settings.epochs or EPOCHS):
-        for rows in minibatches(batch.battles, settings.minibatch_decisions, learner.random):
+        for rows in batch.minibatches_of_battles(settings.minibatch_decisions, learner.random):
             now = learner.network.assess(batch.sequences(rows))
-            log_ratios = batch.log_ratios(now, rows)
-            values, ratios = (part.double().numpy(force=True) for part in (now.values, log_ratios.exp()))
+            values, ratios = (
+                part.double().numpy(force=True) for part in (now.values, batch.ratios(now, rows))
+            )
             targets, advantages = vtrace(
                 batch.rewards[rows],
                 values,
@@ -70,4 +71,5 @@ def learn(learner: Learner, batch: Batch) -> None:
             )
             advantages = learner.standardise(advantages) * np.minimum(ratios, 1)
             loss = -(now.log_probabilities * batch.tensor(advantages)).mean()
-            learner.descend(loss, now, batch.tensor(targets), log_ratios)
+            learner.descend(loss, now, batch.tensor(targets))
+            learner.diagnose(ratios, values, targets)
