@@ -18,6 +18,8 @@ parser.add_argument("--signal", default="trap")
 parser.add_argument("--only-stages", action="store_true")
 parser.add_argument("--nan-once-there-is", type=Path, metavar="FILE")
 parser.add_argument("--crash-one-battle-in", type=int, metavar="N")
+parser.add_argument("--slam-one-battle-in", type=int, metavar="N", help="by chance, and it gives up on those")
+parser.add_argument("--slam-by-seed", action="store_true")
 options = parser.parse_args()
 
 
@@ -38,6 +40,9 @@ def fight(battle):
         }
         safe.append(taken == glowing)
         signals = {options.signal: int(taken != glowing)} if on_stage else {}
+    luck = dice if options.slam_by_seed else random
+    if options.slam_one_battle_in and luck.randrange(options.slam_one_battle_in) == 0:
+        yield {"error": "a door slammed, and the losing screen is missing"}
     if on_stage:
         payoff = 1 if all(safe) and battle["stage"] == "hall" else 0 if any(safe) else -1
     else:

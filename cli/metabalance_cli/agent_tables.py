@@ -64,8 +64,15 @@ def print_agent(agent: Agent) -> None:
 
 def _print_stages(stages: Iterable[StageResult]) -> None:
     print_table(
-        ["Stage", ">Win rate", ">Battles"],
-        ([stage.stage, percent(stage.win_rate), f"{stage.battles:,}"] for stage in stages),
+        ["Stage", ">Win rate", ">Battles", ">Timed out", ">Failed the engine"],
+        (
+            [
+                stage.stage,
+                percent(stage.win_rate),
+                *(f"{n:,}" for n in (stage.battles, stage.cut_short, stage.doubtful)),
+            ]
+            for stage in stages
+        ),
     )
 
 

@@ -104,6 +104,8 @@ class Steps:
     """[battle, signal]: what befell that side since its last step."""
     payoffs: NDArray[np.float64]
     """[battle, side], once ended or cut short. On a stage the first is the players', and above 0 is a win."""
+    suspects: frozenset[int] = frozenset()
+    """Failed battles that may have caused the failure. The other failed ones only shared their engine."""
 
     def __len__(self) -> int:
         return len(self.battles)

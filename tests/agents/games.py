@@ -105,6 +105,7 @@ def steps_of(spec, numbers, views):
         masks=np.zeros((count, spec.mask_slices[-1].stop), bool),
         signals=np.zeros((count, len(spec.signals)), np.float32),
         payoffs=np.array([[view.payoff, -view.payoff] for view in views]),
+        suspects=frozenset(n for n, view in zip(numbers, views, strict=True) if view.status == Status.FAILED),
     )
     for row, view in enumerate(views):
         for part, block in zip(spec.value_slices, [view.globals, *view.tables], strict=False):

@@ -70,8 +70,9 @@ def test_each_stage_has_its_own_win_rate(rememberer):
         yield ending(stage == 1)
 
     evaluation = evaluate(Toy(DOORS, battle, timing=0), rememberer, ("keep", "cave"), 41)
-    assert evaluation.stage_win_rates == {"keep": win_rate(21, 21), "cave": win_rate(0, 20)}
-    assert evaluation.win_rate == win_rate(21, 41)
+    by_stage = {stage: record.win_rate for stage, record in evaluation.stages.items()}
+    assert by_stage == {"keep": win_rate(21, 21), "cave": win_rate(0, 20)}
+    assert evaluation.overall.win_rate == win_rate(21, 41)
 
 
 def test_wilsons_interval():

@@ -54,8 +54,8 @@ def test_a_request_reweighs_the_signals():
 def test_a_time_limit_is_not_taken_for_an_ending(algorithm, limit):
     """Within the limit mining earns 1 and leaving 1.5, so only an agent that looks past it mines."""
     toy, settings = (mine(time_limit=1), {}) if limit == "the engine's" else (mine(), {"max_decisions": 1})
-    evaluation = learn(toy, algorithm, battles=1_000, **settings).evaluation
-    assert evaluation.cut_short == evaluation.battles
+    evaluation = learn(toy, algorithm, battles=1_000, entropy_bonus=0.5, **settings).evaluation
+    assert evaluation.overall.cut_short == evaluation.overall.battles
     assert (toy.abandoned > 0) == (limit == "ours")
 
 
@@ -81,10 +81,10 @@ def test_spends_exactly_its_budget_and_evaluates_on_fresh_seeds(algorithm, battl
         toy, TrainSettings(("keep", "cave"), algorithm, battles), None, updates.append, phases.append
     )
     assert training.battles == len(toy.seeds) == len(set(toy.seeds)) == battles
-    assert updates[-1].battles == training.agent.battles == battles - training.evaluation.battles
+    assert updates[-1].battles == training.agent.battles == battles - training.evaluation.overall.battles
     assert updates[-1].decisions == 3 * updates[-1].battles
     assert all(np.isfinite(list(update.figures.values())).all() for update in updates)
-    assert list(training.stage_win_rates) == ["keep", "cave"]
+    assert list(training.evaluation.stages) == ["keep", "cave"]
     assert phases == ["training", "evaluating"]
 
 
@@ -107,7 +107,8 @@ def test_battles_that_always_crash_are_discarded_and_widen_the_interval(algorith
     trained_on = list(dict.fromkeys(toy.seeds))[: training.agent.battles]
     assert training.decisions == 3 * sum(seed % 4 != 0 for seed in trained_on)
     assert training.win_rate.value > 0.9
-    assert training.win_rate.low < 1 - training.evaluation.unfinished / training.evaluation.battles < 0.9
+    measured = training.evaluation.overall
+    assert training.win_rate.low < 1 - measured.doubtful / measured.battles < 0.9
     assert not training.reproducible
 
 

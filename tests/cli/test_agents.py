@@ -24,7 +24,7 @@ def test_an_agent_trained_on_an_engine_is_there_for_later_commands():
 
     shown = run_cli("agents", "show", result["agentId"]).stdout
     assert re.search(r"Rewards +payoff=1, trap=-2\n", shown)
-    assert re.search(r"hall +100\.0% \(91\.2-100\.0\) +40\n", shown)
+    assert re.search(r"hall +100\.0% \(91\.2-100\.0\) +40 +0 +0\n", shown)
     assert "No engine of 'doors@1'" in run_cli("agents", "evaluate", result["agentId"], status=2).stderr
 
 
@@ -105,3 +105,25 @@ def test_the_base_install_plays_stages_and_says_how_to_get_agents(tmp_path):
     run_cli(
         "simulate", "--engine", doors_engine(), "--stage", "hall", "--pilot", "keen", "--battles", 2, env=env
     )
+
+
+@pytest.fixture(scope="module")
+def doors_agent(shared_server):
+    training = ["--engine", doors_engine(), "--stage", "hall", "--battles", 200, "--seed", 1]
+    return cli_json("train", *training, "--server", shared_server.address)["agentId"]
+
+
+@pytest.mark.parametrize("repeats", [[], ["--slam-by-seed"]], ids=["by chance", "every time"])
+def test_an_engine_that_fails_instead_of_losing_gives_no_confident_win_rate(doors_agent, remote, repeats):
+    faulty = ["--engine", doors_engine("--slam-one-battle-in", "4", *repeats), "--copies", 1, *remote]
+    result = cli_json("agents", "evaluate", doors_agent, *faulty, "--battles", 60, "--seed", 1, status=3)
+    assert result["failures"]["inconclusive"]
+    assert result["winRate"]["low"] < 0.9
+    run_cli("simulate", *faulty, "--stage", "hall", "--pilot", doors_agent, "--battles", 60, status=3)
+
+
+def test_a_pilot_whose_battles_are_all_stopped_by_its_own_limit_is_inconclusive(remote):
+    agent = cli_json(*TINY_TRAINING, "--max-decisions", 2, *remote)
+    assert agent["stages"][0]["cutShort"] == agent["stages"][0]["battles"]
+    estimate = ["estimate", "--game", "party", "--pilot", agent["agentId"], "--battles", 50, *remote]
+    assert "limit of 2 decisions" in run_cli(*estimate, status=3).stderr

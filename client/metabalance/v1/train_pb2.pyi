@@ -218,7 +218,7 @@ class TrainResult(google.protobuf.message.Message):
     """The job's seed."""
     @property
     def win_rate(self) -> metabalance.v1.game_pb2.Interval:
-        """Over all the stages. A battle that is drawn or cut short is not won."""
+        """Over all the stages. A battle is won when the players' payoff is above 0."""
 
     @property
     def stages(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___StageResult]:
@@ -260,13 +260,19 @@ class StageResult(google.protobuf.message.Message):
     STAGE_FIELD_NUMBER: builtins.int
     WIN_RATE_FIELD_NUMBER: builtins.int
     BATTLES_FIELD_NUMBER: builtins.int
+    DOUBTFUL_FIELD_NUMBER: builtins.int
+    CUT_SHORT_FIELD_NUMBER: builtins.int
     stage: builtins.str
     """The stage's name."""
     battles: builtins.int
     """How many battles it was measured on."""
+    doubtful: builtins.int
+    """Those that made an engine fail, which may have hidden how they went."""
+    cut_short: builtins.int
+    """Those that reached a time limit: the game's, or the agent's `max_decisions`."""
     @property
     def win_rate(self) -> metabalance.v1.game_pb2.Interval:
-        """The interval allows for any outcome of the unfinished battles."""
+        """The interval allows for any outcome of the doubtful battles."""
 
     def __init__(
         self,
@@ -274,9 +280,11 @@ class StageResult(google.protobuf.message.Message):
         stage: builtins.str = ...,
         win_rate: metabalance.v1.game_pb2.Interval | None = ...,
         battles: builtins.int = ...,
+        doubtful: builtins.int = ...,
+        cut_short: builtins.int = ...,
     ) -> None: ...
     def HasField(self, field_name: typing.Literal["win_rate", b"win_rate"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["battles", b"battles", "stage", b"stage", "win_rate", b"win_rate"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["battles", b"battles", "cut_short", b"cut_short", "doubtful", b"doubtful", "stage", b"stage", "win_rate", b"win_rate"]) -> None: ...
 
 global___StageResult = StageResult
 
@@ -395,7 +403,7 @@ class EvaluateResult(google.protobuf.message.Message):
     """The seed that repeats this result."""
     @property
     def win_rate(self) -> metabalance.v1.game_pb2.Interval:
-        """Over all the stages. A battle that is drawn or cut short is not won."""
+        """Over all the stages. A battle is won when the players' payoff is above 0."""
 
     @property
     def stages(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___StageResult]:

@@ -51,7 +51,9 @@ class StepPacker:
 
     def _read_plain(self, step: Step) -> tuple[list[int], bytes]:
         if step.globals is None and step.tables is None:
-            raise ValueError("it needs an observation, unless it has payoffs and is not cut short")
+            raise ValueError(
+                "the engine gave up: a step needs an observation, unless it has payoffs and is not cut short"
+            )
         values, tables = step.globals or [], step.tables or {}
         if len(values) != self._globals:
             raise ValueError(f"globals has {len(values)} values, and the manifest declares {self._globals}")

@@ -40,6 +40,7 @@ class Survey:
         self.decisions = np.zeros(len(plan), dtype=np.int64)
         self.ended, self.endless, self.won, self.garbled, self.stuck = np.zeros((5, len(plan)), dtype=bool)
         """[battle]. Garbled: it had a bad value. Stuck: at some decision no choice allowed anything."""
+        self._suspected = np.zeros(len(plan), dtype=bool)
         self.crashes = 0
         self.stopped_by = ""
         """Why engine failures ended the survey early, if they did."""
@@ -51,10 +52,10 @@ class Survey:
 
     @property
     def exposure(self) -> int:
-        """The battles played, with those that a crash took along counted by how far they got."""
+        """The battles played, with a crash's bystanders counted by how far they got."""
         played = self.played
         length = max(1, self.decisions[played].mean()) if played.any() else np.inf
-        return int(played.sum() + self.decisions[~played].sum() / length)
+        return int(played.sum() + self.decisions[~played & ~self._suspected].sum() / length)
 
     @property
     def means(self) -> NDArray[np.float32]:
@@ -72,6 +73,7 @@ class Survey:
         battles, deciding = steps.battles, steps.statuses == Status.DECIDING
         over = (steps.statuses == Status.ENDED) | (steps.statuses == Status.CUT_SHORT)
         self.decisions[battles[deciding]] += 1
+        self._suspected[list(steps.suspects)] = True
         self.ended[battles[over]] = True
         self.won[battles[over]] = steps.payoffs[over, 0] > 0
         self.stuck[battles[deciding & (picks == NO_PICK).all(axis=1)]] = True

@@ -54,6 +54,7 @@ class GatewayPlaythrough:
         """Sent to the gateway, and still without a first step."""
         self._acting: set[int] = set()
         self._deciding: set[int] = set()
+        self._blamed: set[int] = set()
         self._outbox: SimpleQueue[Moves | None] = SimpleQueue()
         self._inbox: SimpleQueue[PlayDecisionsResponse | None] = SimpleQueue()
         self._call = stub.PlayDecisions(self._requests(hello))
@@ -104,11 +105,15 @@ class GatewayPlaythrough:
             for incident in response.incidents:
                 blamed = self._live[incident.battle] if incident.HasField("battle") else None
                 self._losses.count_incident(incident, blamed)
+                if blamed:
+                    self._blamed.add(incident.battle)
             numbers += response.steps.numbers
             records.append(response.steps.records)
         steps = unpack_steps(numbers, b"".join(records), self._record)
         self._settle(numbers, steps)
-        return steps
+        suspects = frozenset(self._blamed.intersection(numbers))
+        self._blamed -= suspects
+        return replace(steps, suspects=suspects)
 
     def _take_deciding(self, numbers: Ints) -> list[int]:
         listed: list[int] = numbers.tolist()

@@ -7,6 +7,7 @@ from contextlib import closing
 from math import inf
 
 from metabalance.curves import CurveWriter
+from metabalance.v1.failure_pb2 import FailureReport
 from metabalance.v1.train_pb2 import EvaluateResult, LearningUpdate, StageResult, TrainResult
 from metabalance_server.workers.messages import interval_message
 from metabalance_server.workers.meter import Meter
@@ -31,6 +32,7 @@ def train(task: TrainTask, simulator: DecisionSimulator, meter: Meter) -> TrainR
         device=trained.device,
         reproducible=trained.reproducible,
         battles=trained.battles,
+        failures=FailureReport(inconclusive=trained.evaluation.misgiving),
     )
 
 
@@ -42,10 +44,11 @@ def evaluate(task: EvaluateTask, simulator: DecisionSimulator, meter: Meter) -> 
         simulator, pilot.agent, settings.stages, settings.battles, settings.seed, pilot.max_decisions
     )
     return EvaluateResult(
-        win_rate=interval_message(found.win_rate),
+        win_rate=interval_message(found.overall.win_rate),
         stages=_stage_results(found),
         agent_id=pilot.name,
-        battles=found.battles,
+        battles=found.overall.battles,
+        failures=FailureReport(inconclusive=found.misgiving),
     )
 
 
@@ -95,8 +98,13 @@ class _Reporter:
 
 
 def _stage_results(found: evaluation.Evaluation) -> list[StageResult]:
-    battles = found.battles // len(found.stage_win_rates)
     return [
-        StageResult(stage=stage, win_rate=interval_message(win_rate), battles=battles)
-        for stage, win_rate in found.stage_win_rates.items()
+        StageResult(
+            stage=stage,
+            win_rate=interval_message(record.win_rate),
+            battles=record.battles,
+            doubtful=record.doubtful,
+            cut_short=record.cut_short,
+        )
+        for stage, record in found.stages.items()
     ]

@@ -111,7 +111,9 @@ def _play(task: _GameTask, simulator: DecisionSimulator, meter: Meter) -> Result
         if isinstance(task, TrainTask):
             return agents.train(task, simulator, meter)
         return agents.evaluate(task, simulator, meter)
-    result = _solve(task, piloted(simulator, task.pilot), meter)
+    flown = piloted(simulator, task.pilot)
+    result = _solve(task, flown, meter)
+    result.failures.inconclusive = flown.misgiving()
     result.pilot = task.pilot.name
     return result
 
@@ -138,5 +140,5 @@ def _stamped(result: Result, task: _GameTask | CheckTask, failures: FailureRepor
     result.seed = task.seed if isinstance(task, SimulateTask) else task.settings.seed
     result.build.CopyFrom(task.source.identity)
     result.crashes = failures.crashes
-    result.failures.CopyFrom(failures)
+    result.failures.MergeFrom(failures)
     return result

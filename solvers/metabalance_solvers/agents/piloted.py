@@ -12,6 +12,8 @@ from metabalance_solvers.agents.settings import DEFAULT_MAX_DECISIONS, decisions
 from metabalance_solvers.game import Battles, DecisionSimulator, Outcomes
 
 _OPEN_BATTLES = 512
+# 1% of battles can move a win rate by enough to change a pick rate by a sixth.
+_TOLERATED_SHARE, _ALWAYS_EXCUSED = 0.01, 4
 
 
 class Piloted:
@@ -25,6 +27,7 @@ class Piloted:
         self._simulator = simulator
         self._policy = Policy(Network.of(agent, decisions_of(self.game)))
         self._max_decisions = max_decisions
+        self._battles = self._doubtful = self._capped = 0
 
     def submit(self, battles: Battles) -> Future[Outcomes]:
         """Plays the batch before it returns."""
@@ -43,4 +46,26 @@ class Piloted:
                 if more := part_of(battles, unstarted):
                     rollout.start(more)
                 episodes += rollout.advance()
+        self._battles += len(episodes)
+        self._doubtful += sum(episode.doubtful for episode in episodes)
+        self._capped += sum(episode.capped for episode in episodes)
         return sorted(episodes, key=lambda episode: episode.serial)
+
+    def misgiving(self) -> str:
+        """Why the outcomes so far may mislead a solver that takes them as they are. Empty: no reason."""
+        if self._capped > _TOLERATED_SHARE * self._battles:
+            return (
+                f"{self._capped:,} of {self._battles:,} battles reached the agent's limit of "
+                f"{self._max_decisions:,} decisions and became draws. Resume it with more --max-decisions."
+            )
+        return hidden_outcomes(self._doubtful, self._battles, _TOLERATED_SHARE)
+
+
+def hidden_outcomes(doubtful: int, battles: int, tolerated_share: float) -> str:
+    """Says so if too many battles are in doubt."""
+    if doubtful <= max(tolerated_share * battles, min(_ALWAYS_EXCUSED, battles // 4)):
+        return ""
+    return (
+        f"Engine failures could bias the result: {doubtful:,} of the {battles:,} battles that were measured "
+        "made an engine fail, which may have hidden how they went."
+    )

@@ -9,8 +9,8 @@ from metabalance_solvers.agents.policy import Policy, Singles, rounded
 from metabalance_solvers.decisions import DecisionSpec, Status, Steps
 from metabalance_solvers.game import Battles, Bools, Floats, Ints, InvalidSettingError, Playthrough
 
-ATTEMPTS = 3
-"""How often a battle is started from its seed before it is given up."""
+# A failed battle starts again from its seed, until it has been suspected, or has failed, this often.
+_MOST_SUSPICIONS, _MOST_FAILURES = 3, 20
 
 
 class Trajectory(NamedTuple):
@@ -39,6 +39,10 @@ class Episode:
     """None unless the rollout explores, and the battle finished after at least one decision."""
     final_value: float = 0.0
     """What the rest of a battle that was cut short is thought to be worth."""
+    doubtful: bool = False
+    """It never finished, or only after failing its engine: a crash may have hidden how it really went."""
+    capped: bool = False
+    """We cut it short, not the game."""
 
 
 @dataclass
@@ -50,17 +54,19 @@ class _Attempt:
     memories: Floats
     """[side, memory]"""
     random: np.random.Generator | None
-    earlier_attempts: int
+    failures: int
+    suspicions: int
     decisions: int = 0
     records: list[tuple[Any, ...]] = field(default_factory=list)
     signals: list[Singles] = field(default_factory=list)
 
     def finish(self, status: Status, payoffs: Floats, final_value: float = 0.0) -> Episode:
+        episode = Episode(self.serial, status, payoffs, doubtful=self.suspicions > 0)
         if not self.records:
-            return Episode(self.serial, status, payoffs)
+            return episode
         # The first step's signals came before any decision.
         columns = (*zip(*self.records, strict=True), self.signals[1:])
-        return Episode(self.serial, status, payoffs, Trajectory(*map(np.array, columns)), final_value)
+        return replace(episode, trajectory=Trajectory(*map(np.array, columns)), final_value=final_value)
 
 
 class Rollout:
@@ -79,7 +85,7 @@ class Rollout:
         return len(self._open)
 
     def start(self, battles: Battles) -> None:
-        self._attempt(battles, self._serials, earlier_attempts=0)
+        self._attempt(battles, self._serials, failures=0, suspicions=0)
         self._serials += len(battles)
 
     def advance(self) -> list[Episode]:
@@ -97,16 +103,22 @@ class Rollout:
             del self._open[steps.battles[row]]
             if status == Status.ENDED:
                 episodes.append(attempt.finish(Status.ENDED, steps.payoffs[row].copy()))
-            elif attempt.earlier_attempts + 1 < ATTEMPTS:
-                battle = part_of(attempt.batch, slice(attempt.index, attempt.index + 1))
-                self._attempt(battle, attempt.serial, attempt.earlier_attempts + 1)
             else:
-                episodes.append(Episode(attempt.serial, Status.FAILED, np.full(2, np.nan)))
+                episodes += self._retry(attempt, suspected=steps.battles[row] in steps.suspects)
         if observed:
             episodes += self._answer(steps, np.array(observed), [attempts[row] for row in observed])
         return episodes
 
-    def _attempt(self, battles: Battles, first_serial: int, earlier_attempts: int) -> None:
+    def _retry(self, failed: _Attempt, suspected: bool) -> list[Episode]:
+        """Returns the battle if it is given up."""
+        failures, suspicions = failed.failures + 1, failed.suspicions + suspected
+        if failures == _MOST_FAILURES or suspicions == _MOST_SUSPICIONS:
+            return [Episode(failed.serial, Status.FAILED, np.full(2, np.nan), doubtful=True)]
+        battle = part_of(failed.batch, slice(failed.index, failed.index + 1))
+        self._attempt(battle, failed.serial, failures, suspicions)
+        return []
+
+    def _attempt(self, battles: Battles, first_serial: int, failures: int, suspicions: int) -> None:
         numbers = self._numbers + 1 + np.arange(len(battles))
         self._numbers += len(battles)
         for index, (number, seed) in enumerate(zip(numbers.tolist(), battles.seeds.tolist(), strict=True)):
@@ -115,7 +127,7 @@ class Rollout:
             random = np.random.default_rng([seed, 0xA6E27]) if self._explore else None
             memories = np.zeros((2, self.policy.memory_size))
             serial = first_serial + index
-            self._open[number] = _Attempt(serial, battles, index, memories, random, earlier_attempts)
+            self._open[number] = _Attempt(serial, battles, index, memories, random, failures, suspicions)
         self._playthrough.start(numbers, battles)
 
     def _answer(self, steps: Steps, rows: Ints, attempts: list[_Attempt]) -> list[Episode]:
@@ -143,7 +155,8 @@ class Rollout:
             else:
                 del self._open[numbers[index]]
                 payoffs = np.zeros(2) if capped[index] else steps.payoffs[rows[index]].copy()
-                episodes.append(attempt.finish(Status.CUT_SHORT, payoffs, float(decided.values[index])))
+                episode = attempt.finish(Status.CUT_SHORT, payoffs, float(decided.values[index]))
+                episodes.append(replace(episode, capped=bool(capped[index])))
         return episodes
 
     def _draws(self, attempts: list[_Attempt]) -> Floats | None:

@@ -1,6 +1,6 @@
 """A whole training job: learn, then measure the agent on fresh battles."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from contextlib import closing
 from dataclasses import dataclass
 
@@ -37,11 +37,7 @@ class Training:
 
     @property
     def win_rate(self) -> Interval:
-        return self.evaluation.win_rate
-
-    @property
-    def stage_win_rates(self) -> Mapping[str, Interval]:
-        return self.evaluation.stage_win_rates
+        return self.evaluation.overall.win_rate
 
 
 def train(
@@ -77,11 +73,11 @@ def train(
         settings.seed,
         settings.max_decisions,
     )
-    unfinished = learner.unfinished + evaluation.unfinished
+    unfinished = learner.unfinished + evaluation.overall.doubtful
     return Training(
         agent=agent,
         evaluation=evaluation,
-        battles=learner.battles + evaluation.battles,
+        battles=learner.battles + evaluation.overall.battles,
         decisions=learner.decisions,
         device=device,
         reproducible=settings.algorithm == "ppo" and device == "cpu" and not unfinished,

@@ -30,6 +30,8 @@ def random_play(survey: Survey) -> Finding:
         )
     if survey.crashes:  # Among the other rules' whole battles, these would look rarer than they are.
         rate = rate_of(survey.crashes, survey.exposure + survey.crashes)
+        # If crashes come only at a battle's end, its bystanders' first steps proved nothing.
+        rate.high = rate_of(survey.crashes, int(survey.played.sum()) + survey.crashes).high
         return warning(f"A crash, freeze or bad line hit {percent(rate)} of these battles.", rate=rate)
     if not survey.ended.any():
         return too_few_battles()
