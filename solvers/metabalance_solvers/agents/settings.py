@@ -22,7 +22,7 @@ _MOST_EVALUATION_BATTLES = 1_000
 
 @dataclass(frozen=True)
 class NetworkShape:
-    width: int = 64
+    width: int = 48
     """Of the LSTM and the layers around it."""
     row_width: int = 32
     """Of each table row's encoding."""
