@@ -32,6 +32,7 @@ GAME = hunt().game
         ({"shape": NetworkShape(width=10**6)}, "shape.width: must be from 1 to 2,048"),
         ({"rewards": {"hits": 1}}, "rewards: no signal is named 'hits'; try 'hit'"),
         ({"rewards": {"hit": np.inf}}, "rewards: 'hit' needs a finite weight"),
+        ({"rewards": {"payoff": 1e308}}, "rewards: 'payoff' needs a finite weight, up to 1e.12"),
         ({"rewards": {"payoff": 0}}, "rewards: every weight is 0"),
     ],
 )

@@ -4,7 +4,6 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from difflib import get_close_matches
-from math import isfinite
 
 from metabalance_solvers.decisions import DecisionSpec
 from metabalance_solvers.game import Game, InvalidSettingError
@@ -16,6 +15,7 @@ PAYOFF = "payoff"
 DEFAULT_MAX_DECISIONS = 5_000
 MAX_WIDTH = 2_048
 _FEWEST_BATTLES = 10
+_LARGEST_WEIGHT = 1e12
 _EVALUATION_SHARE = 0.2
 _MOST_EVALUATION_BATTLES = 1_000
 
@@ -90,9 +90,13 @@ class TrainSettings:
         for name, weight in self.rewards.items():
             if name not in names:
                 raise InvalidSettingError("rewards", _unknown("signal", name, names))
-            if not isfinite(weight):
-                raise InvalidSettingError("rewards", f"{name!r} needs a finite weight, not {weight}")
         signal_weights, payoff_weight = self.reward_weights(spec)
+        for name, weight in zip(names, [*signal_weights, payoff_weight], strict=True):
+            if not abs(weight) <= _LARGEST_WEIGHT:
+                raise InvalidSettingError(
+                    "rewards",
+                    f"{name!r} needs a finite weight, up to {_LARGEST_WEIGHT:g} in size, not {weight}",
+                )
         if not any([*signal_weights, payoff_weight]):
             raise InvalidSettingError("rewards", "every weight is 0, which leaves nothing to learn")
 
