@@ -87,7 +87,7 @@ class TrainSettings:
 
     def _check_rewards(self, spec: DecisionSpec) -> None:
         names = [*(signal.name for signal in spec.signals), PAYOFF]
-        for name, weight in self.rewards.items():
+        for name in self.rewards:
             if name not in names:
                 raise InvalidSettingError("rewards", _unknown("signal", name, names))
         signal_weights, payoff_weight = self.reward_weights(spec)
