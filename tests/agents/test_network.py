@@ -42,7 +42,7 @@ def test_learning_scores_an_action_as_acting_did(name, monkeypatch):
     now = network.assess(batch.sequences(rows))
     assert np.ptp(batch.taken.log_probabilities) > 0.01
     assert now.log_probabilities.tolist() == pytest.approx(batch.taken.log_probabilities[rows], abs=2e-3)
-    assert now.values.tolist() == pytest.approx(batch.taken.values[rows], abs=2e-3)
+    assert now.values.numpy(force=True) == pytest.approx(batch.taken.values[rows], abs=2e-3)
 
 
 def test_the_hand_written_gradient():

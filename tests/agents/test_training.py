@@ -60,6 +60,30 @@ def test_a_time_limit_is_not_taken_for_an_ending(algorithm, limit):
 
 
 @both
+def test_a_win_at_the_time_limit_is_rewarded(algorithm):
+    def survive(random, stage):
+        for _ in range(3):
+            trap = random.integers(2)
+            if (yield doors(trap)) == [trap]:
+                yield ending(False)
+        yield doors(status=Status.CUT_SHORT, payoff=1)
+
+    assert learn(Toy(DOORS, survive), algorithm, battles=1_500).win_rate.value == 1
+
+
+@both
+@pytest.mark.parametrize("payoff", [-1, 0])
+def test_does_not_learn_to_stall_until_the_time_limit(algorithm, payoff):
+    def stall(random, stage):
+        for _ in range(5):
+            if (yield doors()) == [0]:
+                yield ending(random.random() < 0.4)
+        yield doors(status=Status.CUT_SHORT, payoff=payoff)
+
+    assert learn(Toy(DOORS, stall), algorithm, battles=1_500).evaluation.overall.cut_short == 0
+
+
+@both
 def test_learns_in_battles_longer_than_a_batch(algorithm):
     def battle(random, stage):
         right = 0

@@ -6,6 +6,7 @@ import numpy as np
 import torch
 
 from metabalance_solvers.agents.network import Assessment, Network, Sequences
+from metabalance_solvers.agents.rewards import worth_of_rest
 from metabalance_solvers.agents.rollout import Episode, Trajectory
 from metabalance_solvers.game import Floats, Ints
 
@@ -24,8 +25,8 @@ class Batch:
         ends = np.cumsum(lengths)
         self.last = np.zeros(ends[-1], dtype=bool)
         self.last[ends - 1] = True
-        self._final_values = np.zeros(ends[-1])
-        self._final_values[ends - 1] = [episode.final_value for episode in episodes]
+        self._final_values = np.zeros((ends[-1], 2))
+        self._final_values[ends - 1] = [worth_of_rest(episode) for episode in episodes]
 
         self._opens_run = (np.arange(ends[-1]) - np.repeat(ends - lengths, lengths)) % RUN_LENGTH == 0
         self._runs: list[Ints] = np.split(np.arange(ends[-1]), np.flatnonzero(self._opens_run)[1:])
@@ -47,7 +48,7 @@ class Batch:
 
     def next_values(self, values: Floats, rows: Ints | slice = slice(None)) -> Floats:
         """`values` are those of `rows`, which hold whole battles."""
-        return np.where(self.last[rows], self._final_values[rows], np.roll(values, -1))
+        return np.where(self.last[rows, None], self._final_values[rows], np.roll(values, -1, axis=0))
 
     def ratios(self, now: Assessment, rows: Ints) -> torch.Tensor:
         """How much likelier each action has become since it was taken, kept from overflowing."""

@@ -21,7 +21,7 @@ from metabalance_solvers.agents.settings import TrainSettings
 from metabalance_solvers.decisions import DecisionSpec, Status
 from metabalance_solvers.game import Floats
 
-_VALUE_WEIGHT = 2.0
+_VALUE_WEIGHT = 4.0
 _FINAL_RATE_SHARE = 0.1
 _SPREAD_DECAY = 0.95
 
@@ -95,6 +95,7 @@ class Learner:
 
     def diagnose(self, ratios: Floats, values: Floats, targets: Floats) -> None:
         self.note(approximate_kl=float(np.mean(ratios - 1 - np.log(ratios))))
+        values, targets = values.sum(1), targets.sum(1)
         if targets.var():
             self.note(explained_variance=float(1 - (targets - values).var() / targets.var()))
 

@@ -37,6 +37,7 @@ class Assessment(NamedTuple):
     log_probabilities: Tensor
     entropies: Tensor
     values: Tensor
+    """[decision, part]: of the signals to come, and of the payoff."""
 
 
 class RowEncoder(nn.Module):
@@ -80,7 +81,7 @@ class Network(nn.Module):
         self.lstm = nn.LSTM(shape.width, shape.width, batch_first=True)
         self.pointers = Pointers(spec, shape)
         hidden = 2 * shape.row_width
-        self.value = nn.Sequential(nn.Linear(shape.width, hidden), nn.ReLU(), nn.Linear(hidden, 1))
+        self.value = nn.Sequential(nn.Linear(shape.width, hidden), nn.ReLU(), nn.Linear(hidden, 2))
         self._initialise()
 
     @torch.no_grad()
@@ -124,7 +125,7 @@ class Network(nn.Module):
         hidden, cell = torch.lstm_cell(seen, memory.chunk(2, 1), *self.lstm.parameters())
         state = seen + hidden
         action = self.pointers.choose(state, tables, masks, draws)
-        return action, self.value(state)[:, 0], torch.cat([hidden, cell], 1)
+        return action, self.value(state), torch.cat([hidden, cell], 1)
 
     def assess(self, runs: Sequences) -> Assessment:
         """What it now makes of decisions that were taken earlier."""
@@ -137,7 +138,7 @@ class Network(nn.Module):
         hidden, _ = self.lstm(torch.unflatten(padded, 0, real.shape), memory)
         state = seen + hidden.flatten(0, 1).index_select(0, places)
         log_probabilities, entropies = self.pointers.score(state, tables, runs.allowed, runs.picks)
-        return Assessment(log_probabilities, entropies, self.value(state)[:, 0])
+        return Assessment(log_probabilities, entropies, self.value(state))
 
     def _encode(self, inputs: Sequence[Tensor], row_counts: Tensor) -> tuple[Tensor, list[Tensor]]:
         tables, summaries = [], [inputs[0][:, 0]] if self.spec.globals else []

@@ -1,6 +1,7 @@
 """Proximal policy optimisation (Schulman et al., 2017): play a batch of battles, learn from it, repeat."""
 
 from collections.abc import Generator
+from functools import partial
 
 import numpy as np
 import torch
@@ -8,7 +9,7 @@ from torch import Tensor
 
 from metabalance_solvers.agents.batch import Batch
 from metabalance_solvers.agents.learner import Learner, Update
-from metabalance_solvers.agents.returns import gae
+from metabalance_solvers.agents.returns import by_parts, gae
 from metabalance_solvers.agents.rollout import Rollout
 from metabalance_solvers.agents.schedule import Schedule
 
@@ -30,9 +31,8 @@ def run(learner: Learner, rollout: Rollout, schedule: Schedule) -> Generator[Upd
 def learn(learner: Learner, batch: Batch) -> None:
     settings = learner.settings
     values = batch.taken.values.astype(np.float64)
-    targets, advantages = gae(
-        batch.rewards, values, batch.next_values(values), batch.last, settings.discount, settings.trace_decay
-    )
+    estimator = partial(gae, last=batch.last, discount=settings.discount, trace_decay=settings.trace_decay)
+    targets, advantages = by_parts(estimator, batch.rewards, values, batch.next_values(values))
     advantages = learner.standardise(advantages)
     last_ratios = np.ones(len(batch))
     for _ in range(settings.epochs or EPOCHS):

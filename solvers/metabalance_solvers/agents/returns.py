@@ -4,6 +4,7 @@ Every array has one entry for each decision. `last` marks each battle's final on
 if the battle ended, and the value of its final observation if a time limit cut it short.
 """
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -24,6 +25,17 @@ def discounted_sums(terms: Floats, decays: Floats) -> Floats:
         total = term + decay * total
         sums.append(total)
     return np.array(sums[::-1])
+
+
+def by_parts(
+    estimator: Callable[[Floats, Floats, Floats], Estimates],
+    rewards: Floats,
+    values: Floats,
+    next_values: Floats,
+) -> Estimates:
+    """For a reward in parts, [decision, part]: each part has its own targets, and their advantages add up."""
+    targets, advantages = zip(*map(estimator, rewards.T, values.T, next_values.T), strict=True)
+    return Estimates(np.column_stack(targets), np.sum(advantages, axis=0))
 
 
 def gae(

@@ -1,4 +1,8 @@
-"""Turns an engine's signals into rewards, so that changing a reward needs no new build."""
+"""Turns an engine's signals into rewards, so that changing a reward needs no new build.
+
+Rewards and values have two parts along their last axis: the signals' and the payoff's. An engine's time
+limit interrupts the signals, whose rest is bootstrapped, but it settles who won.
+"""
 
 from collections.abc import Sequence
 
@@ -7,7 +11,7 @@ import numpy as np
 from metabalance_solvers.agents.returns import discounted_sums
 from metabalance_solvers.agents.rollout import Episode
 from metabalance_solvers.agents.settings import TrainSettings
-from metabalance_solvers.decisions import DecisionSpec, Status
+from metabalance_solvers.decisions import DecisionSpec
 from metabalance_solvers.game import Floats
 
 
@@ -19,12 +23,12 @@ class Rewards:
         self._largest_return = 0.0
 
     def weigh(self, episode: Episode) -> Floats:
-        """One for each decision."""
+        """[decision, part]"""
         assert episode.trajectory
-        rewards: Floats = (episode.trajectory.signals * self._signal_weights).sum(1)
-        if episode.status == Status.ENDED:
-            # A loss earns 0 rather than -1, which discounting would teach the agent to put off.
-            rewards[-1] += self._payoff_weight * (1 + episode.payoffs[0]) / 2
+        rewards = np.zeros((len(episode.trajectory.signals), 2))
+        rewards[:, 0] = (episode.trajectory.signals * self._signal_weights).sum(1)
+        # As in the evaluation, only a win counts. Discounting would teach an agent to put off a loss of -1.
+        rewards[-1, 1] = self._payoff_weight * (episode.payoffs[0] > 0)
         return rewards
 
     def scale(self, battles: Sequence[Floats]) -> Floats:
@@ -32,5 +36,11 @@ class Rewards:
         rewards = np.concatenate(battles)
         discounts = np.full(len(rewards), self._discount)
         discounts[np.cumsum([len(battle) for battle in battles]) - 1] = 0
-        self._largest_return = max(self._largest_return, np.abs(discounted_sums(rewards, discounts)).max())
+        returns = discounted_sums(rewards.sum(1), discounts)
+        self._largest_return = max(self._largest_return, np.abs(returns).max())
         return rewards / (self._largest_return or 1.0)
+
+
+def worth_of_rest(episode: Episode) -> Floats:
+    """[part]: what would have followed its last decision. Our own cap leaves the payoff open too."""
+    return np.where([True, episode.capped], episode.final_value, 0.0)

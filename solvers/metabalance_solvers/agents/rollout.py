@@ -37,7 +37,7 @@ class Episode:
     """NaN if every attempt failed. A draw if we cut it short."""
     trajectory: Trajectory | None = None
     """None unless the rollout explores, and the battle finished after at least one decision."""
-    final_value: float = 0.0
+    final_value: Singles | float = 0.0
     """What the rest of a battle that was cut short is thought to be worth."""
     doubtful: bool = False
     """It never finished, or only after failing its engine: a crash may have hidden how it really went."""
@@ -60,7 +60,7 @@ class _Attempt:
     records: list[tuple[Any, ...]] = field(default_factory=list)
     signals: list[Singles] = field(default_factory=list)
 
-    def finish(self, status: Status, payoffs: Floats, final_value: float = 0.0) -> Episode:
+    def finish(self, status: Status, payoffs: Floats, final_value: Singles | float = 0.0) -> Episode:
         episode = Episode(self.serial, status, payoffs, doubtful=self.suspicions > 0)
         if not self.records:
             return episode
@@ -155,7 +155,7 @@ class Rollout:
             else:
                 del self._open[numbers[index]]
                 payoffs = np.zeros(2) if capped[index] else steps.payoffs[rows[index]].copy()
-                episode = attempt.finish(Status.CUT_SHORT, payoffs, float(decided.values[index]))
+                episode = attempt.finish(Status.CUT_SHORT, payoffs, decided.values[index])
                 episodes.append(replace(episode, capped=bool(capped[index])))
         return episodes
 

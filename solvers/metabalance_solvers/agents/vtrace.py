@@ -5,12 +5,13 @@ Battles are therefore played by a policy that is a few updates old, which the es
 
 from collections.abc import Generator
 from concurrent.futures import Future, ThreadPoolExecutor
+from functools import partial
 
 import numpy as np
 
 from metabalance_solvers.agents.batch import Batch
 from metabalance_solvers.agents.learner import Learner, Update
-from metabalance_solvers.agents.returns import vtrace
+from metabalance_solvers.agents.returns import by_parts, vtrace
 from metabalance_solvers.agents.rollout import Episode, Rollout
 from metabalance_solvers.agents.schedule import Schedule
 
@@ -60,14 +61,15 @@ def learn(learner: Learner, batch: Batch) -> None:
             values, ratios = (
                 part.double().numpy(force=True) for part in (now.values, batch.ratios(now, rows))
             )
-            targets, advantages = vtrace(
-                batch.rewards[rows],
-                values,
-                batch.next_values(values, rows),
-                batch.last[rows],
-                ratios,
-                settings.discount,
-                settings.trace_decay,
+            estimator = partial(
+                vtrace,
+                last=batch.last[rows],
+                ratios=ratios,
+                discount=settings.discount,
+                trace_decay=settings.trace_decay,
+            )
+            targets, advantages = by_parts(
+                estimator, batch.rewards[rows], values, batch.next_values(values, rows)
             )
             advantages = learner.standardise(advantages) * np.minimum(ratios, 1)
             loss = -(now.log_probabilities * batch.tensor(advantages)).mean()
