@@ -28,7 +28,8 @@ def play_randomly(party, battles):
             answers.append(random_picks(SPEC, steps, random))
             going = steps.statuses == Status.DECIDING
             playthrough.act(steps.battles[going], answers[-1][going])
-    columns = (np.concatenate([getattr(steps, field.name) for steps in history]) for field in fields(Steps))
+    arrays = [field.name for field in fields(Steps) if field.name != "suspects"]
+    columns = (np.concatenate([getattr(steps, name) for steps in history]) for name in arrays)
     return Steps(*columns), np.concatenate(answers)
 
 
