@@ -12,6 +12,8 @@ from metabalance_solvers.decisions import Status, Steps
 
 SIGNALS = [signal.name for signal in SPEC.signals]
 
+STEP_ARRAYS = [field.name for field in fields(Steps) if field.name != "suspects"]
+
 
 @pytest.fixture(scope="module")
 def party():
@@ -28,8 +30,7 @@ def play_randomly(party, battles):
             answers.append(random_picks(SPEC, steps, random))
             going = steps.statuses == Status.DECIDING
             playthrough.act(steps.battles[going], answers[-1][going])
-    arrays = [field.name for field in fields(Steps) if field.name != "suspects"]
-    columns = (np.concatenate([getattr(steps, name) for steps in history]) for name in arrays)
+    columns = (np.concatenate([getattr(steps, name) for steps in history]) for name in STEP_ARRAYS)
     return Steps(*columns), np.concatenate(answers)
 
 
@@ -96,8 +97,8 @@ def test_a_battle_replays_alone_from_its_seed_and_picks(party):
             for turn, row in enumerate(np.flatnonzero(steps.battles == number)):
                 step = playthrough.receive()
                 assert step.sides[0] == turn % 2
-                for field in fields(Steps):
-                    assert (getattr(step, field.name)[0] == getattr(steps, field.name)[row]).all()
+                for name in STEP_ARRAYS:
+                    assert (getattr(step, name)[0] == getattr(steps, name)[row]).all()
                 if step.statuses[0] == Status.DECIDING:
                     playthrough.act(step.battles, picks[[row]])
 
