@@ -6,7 +6,7 @@ from itertools import combinations
 import numpy as np
 from scipy.special import expit, ndtr
 
-from metabalance_solvers.game import Battles, Bools, Floats, Game, Ints, Outcomes, Parameter
+from metabalance_solvers.game import Battles, Bools, Floats, Game, Ints, Outcomes, Parameter, already_played
 
 
 def all_teams(game: Game) -> Ints:
@@ -36,9 +36,7 @@ class FormulaGame:
         rolls = _uniform(battles.seeds) / (1 - self.draw_rate)
         payoffs = np.where(rolls >= 1, 0.0, np.where(rolls < self.chances(battles.teams, values), 1.0, -1.0))
         unreported = np.full(len(battles), np.nan)
-        future: Future[Outcomes] = Future()
-        future.set_result(Outcomes(np.column_stack([payoffs, -payoffs]), unreported, unreported))
-        return future
+        return already_played(Outcomes(np.column_stack([payoffs, -payoffs]), unreported, unreported))
 
     def exact_table(self, values: Floats) -> Floats:
         teams = all_teams(self.game)

@@ -13,7 +13,7 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks.audit import audit
-from metabalance_solvers.game import Battles, Game, Outcomes, Parameter
+from metabalance_solvers.game import Battles, Game, Outcomes, Parameter, already_played
 from tests.processes import METABALANCE, Processes
 
 ENGINE = "node examples/showdown/engine.js"
@@ -36,9 +36,7 @@ class DirectEngine:
             print(json.dumps({"play": {"battles": [battle]}}), file=self._process.stdin, flush=True)
             payoffs.append(json.loads(self._process.stdout.readline())["results"]["battles"][0]["payoffs"])
         unreported = np.full(len(battles), np.nan)
-        future: Future[Outcomes] = Future()
-        future.set_result(Outcomes(np.reshape(payoffs, (-1, 2)), unreported, unreported))
-        return future
+        return already_played(Outcomes(np.reshape(payoffs, (-1, 2)), unreported, unreported))
 
 
 def optimize(seed: str) -> dict:

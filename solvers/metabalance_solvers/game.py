@@ -80,6 +80,11 @@ class Battles:
     def __len__(self) -> int:
         return len(self.seeds)
 
+    def select(self, rows: slice | Ints) -> "Battles":
+        values = self.values if self.values is None or len(self.values) == 1 else self.values[rows]
+        stages = None if self.stages is None else self.stages[rows]
+        return Battles(self.teams[rows], self.seeds[rows], values, stages, self.pilot)
+
 
 @dataclass(frozen=True)
 class Outcomes:
@@ -89,6 +94,13 @@ class Outcomes:
     """[battle]. NaN: not reported."""
     margins: Floats
     """[battle]: how clearly the first side won. NaN: not reported."""
+
+
+def already_played(outcomes: Outcomes) -> Future[Outcomes]:
+    """What `submit` returns when it plays the batch on the spot."""
+    future: Future[Outcomes] = Future()
+    future.set_result(outcomes)
+    return future
 
 
 class Simulator(Protocol):

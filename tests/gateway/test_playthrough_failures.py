@@ -8,7 +8,6 @@ import sys
 import numpy as np
 import pytest
 
-from metabalance_server.gateway.batch import select
 from metabalance_server.gateway.errors import EngineFailedError, InconclusiveError
 from tests.gateway import dungeon
 from tests.gateway.player import Player, hosted, stage_battles, team_battles
@@ -118,7 +117,7 @@ def test_battles_that_fail_at_every_attempt_spoil_all_but_training(gateway, trai
         gateway.host(script=dungeon, crash_when=f"seed in {battles.seeds[-3:].tolist()}"),
         gateway.simulator("dungeon", training=training) as simulator,
     ):
-        for attempt in (battles, *[select(battles, np.arange(12, 15))] * 2):
+        for attempt in (battles, *[battles.select(np.arange(12, 15))] * 2):
             play(simulator, attempt)
         report = simulator.failure_report()
     assert (report.crashes, report.dropped_battles) == (9, 3)

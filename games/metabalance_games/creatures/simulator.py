@@ -5,7 +5,7 @@ from concurrent.futures import Future
 import numpy as np
 
 from metabalance_games.creatures import content
-from metabalance_solvers.game import MAX_SEED, Battles, Game, InvalidSettingError, Outcomes
+from metabalance_solvers.game import MAX_SEED, Battles, Game, InvalidSettingError, Outcomes, already_played
 
 MAX_ROSTER_SIZE = 1_000
 MAX_TEAM_SIZE = 6
@@ -47,6 +47,4 @@ class Creatures:
             self._moves.effects,
             self._multipliers,
         )
-        future: Future[Outcomes] = Future()
-        future.set_result(Outcomes(np.column_stack([payoffs, 0.0 - payoffs]), turns, margins))
-        return future
+        return already_played(Outcomes(np.column_stack([payoffs, 0.0 - payoffs]), turns, margins))

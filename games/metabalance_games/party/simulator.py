@@ -11,7 +11,15 @@ from metabalance_games.party.records import BATTLE, DICE
 from metabalance_games.party.roster import PARAMETERS, Roster, scales_of
 from metabalance_games.party.spec import SPEC, Pilot
 from metabalance_games.party.stages import MAX_SIDE, draw_content
-from metabalance_solvers.game import MAX_SEED, Battles, Game, InvalidSettingError, Outcomes, Playthrough
+from metabalance_solvers.game import (
+    MAX_SEED,
+    Battles,
+    Game,
+    InvalidSettingError,
+    Outcomes,
+    Playthrough,
+    already_played,
+)
 
 
 class Party:
@@ -59,9 +67,7 @@ class Party:
             np.empty(OPTIONS),
             results,
         )
-        future: Future[Outcomes] = Future()
-        future.set_result(Outcomes(np.column_stack([payoffs, 0.0 - payoffs]), turns, margins))
-        return future
+        return already_played(Outcomes(np.column_stack([payoffs, 0.0 - payoffs]), turns, margins))
 
     def playthrough(self) -> AbstractContextManager[Playthrough]:
         from metabalance_games.party.playthrough import PartyPlaythrough

@@ -84,14 +84,6 @@ def _bytes_per_battle(manifest: Manifest) -> int:
     return 8 + 8 * manifest.team_size + 8 * len(manifest.parameters)
 
 
-def select(battles: Battles, rows: Ints) -> Battles:
-    values = battles.values
-    if values is not None and len(values) > 1:
-        values = values[rows]
-    stages = None if battles.stages is None else battles.stages[rows]
-    return Battles(battles.teams[rows], battles.seeds[rows], values, stages, battles.pilot)
-
-
 def pack_battles(battles: Battles) -> PackedBattles:
     return PackedBattles(
         seeds=battles.seeds.astype("<i4").tobytes(),

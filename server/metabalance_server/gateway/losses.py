@@ -9,7 +9,7 @@ import numpy as np
 
 from metabalance.failures import looks_external
 from metabalance.v1.gateway_pb2 import PlayBattlesResponse
-from metabalance_server.gateway.batch import pack_battles, select
+from metabalance_server.gateway.batch import pack_battles
 from metabalance_server.gateway.bias import BiasWatch, Verdict
 from metabalance_server.gateway.errors import InconclusiveError
 from metabalance_server.gateway.record import FailureRecord
@@ -32,7 +32,7 @@ class LiveBattle:
 
     @property
     def alone(self) -> Battles:
-        return select(self.batch, np.array([self.row]))
+        return self.batch.select(np.array([self.row]))
 
 
 class Losses:

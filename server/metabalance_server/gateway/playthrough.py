@@ -15,7 +15,6 @@ from metabalance.v1.gateway_pb2_grpc import GatewayServiceStub
 from metabalance_server.gateway.batch import (
     battles_per_message,
     pack_battles,
-    select,
     step_record,
     unpack_steps,
     window,
@@ -72,7 +71,7 @@ class GatewayPlaythrough:
             raise ValueError("Each battle needs a number of its own.")
         for first in range(0, len(listed), self._battles_per_message):
             its_numbers = listed[first : first + self._battles_per_message]
-            part = replace(select(battles, first + np.arange(len(its_numbers))), pilot="")
+            part = replace(battles.select(first + np.arange(len(its_numbers))), pilot="")
             self._live.update((number, LiveBattle(part, row)) for row, number in enumerate(its_numbers))
             self._unsent.append(Moves(starting=its_numbers, battles=pack_battles(part)))
         self._send_starts()

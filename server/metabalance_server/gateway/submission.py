@@ -6,7 +6,7 @@ from concurrent.futures import Future
 import numpy as np
 
 from metabalance.v1.gateway_pb2 import PackedBattles
-from metabalance_server.gateway.batch import FIGURES_PER_BATTLE, pack_battles, select
+from metabalance_server.gateway.batch import FIGURES_PER_BATTLE, pack_battles
 from metabalance_solvers.game import Battles, Floats, Ints, Outcomes
 
 
@@ -34,10 +34,10 @@ class Submission:
 
     def pack(self, battles_per_message: int) -> Iterator[PackedBattles]:
         for start in range(0, len(self._order), battles_per_message):
-            yield pack_battles(select(self._battles, self._order[start : start + battles_per_message]))
+            yield pack_battles(self._battles.select(self._order[start : start + battles_per_message]))
 
     def battle(self, number: int) -> Battles:
-        return select(self._battles, self._order[[number - self.numbers.start]])
+        return self._battles.select(self._order[[number - self.numbers.start]])
 
     def payoffs(self, number: int) -> Floats:
         return self._figures[self._order[[number - self.numbers.start]], :2]

@@ -7,9 +7,9 @@ import numpy as np
 from metabalance_solvers.agents.agent import Agent
 from metabalance_solvers.agents.network import Network, one_thread
 from metabalance_solvers.agents.policy import Policy
-from metabalance_solvers.agents.rollout import Episode, Rollout, part_of
+from metabalance_solvers.agents.rollout import Episode, Rollout
 from metabalance_solvers.agents.settings import DEFAULT_MAX_DECISIONS, decisions_of
-from metabalance_solvers.game import Battles, DecisionSimulator, Outcomes
+from metabalance_solvers.game import Battles, DecisionSimulator, Outcomes, already_played
 
 _OPEN_BATTLES = 512
 # 1% of battles can move a win rate by enough to change a pick rate by a sixth.
@@ -33,9 +33,7 @@ class Piloted:
         """Plays the batch before it returns."""
         payoffs = np.array([episode.payoffs for episode in self.play(battles)]).reshape(-1, 2)
         unreported = np.full(len(battles), np.nan)
-        outcomes: Future[Outcomes] = Future()
-        outcomes.set_result(Outcomes(payoffs, turns=unreported, margins=unreported))
-        return outcomes
+        return already_played(Outcomes(payoffs, turns=unreported, margins=unreported))
 
     def play(self, battles: Battles) -> list[Episode]:
         episodes: list[Episode] = []
@@ -43,7 +41,7 @@ class Piloted:
             rollout = Rollout(playthrough, self._policy, self._max_decisions, explore=False)
             while len(episodes) < len(battles):
                 unstarted = slice(len(episodes) + rollout.open_battles, len(episodes) + _OPEN_BATTLES)
-                if more := part_of(battles, unstarted):
+                if more := battles.select(unstarted):
                     rollout.start(more)
                 episodes += rollout.advance()
         self._battles += len(episodes)

@@ -114,7 +114,7 @@ class Rollout:
         failures, suspicions = failed.failures + 1, failed.suspicions + suspected
         if failures == _MOST_FAILURES or suspicions == _MOST_SUSPICIONS:
             return [Episode(failed.serial, Status.FAILED, np.full(2, np.nan), doubtful=True)]
-        battle = part_of(failed.batch, slice(failed.index, failed.index + 1))
+        battle = failed.batch.select(slice(failed.index, failed.index + 1))
         self._attempt(battle, failed.serial, failures, suspicions)
         return []
 
@@ -163,17 +163,6 @@ class Rollout:
         choices = len(self.policy.spec.choices)
         draws = [attempt.random.random(choices) for attempt in attempts if attempt.random]
         return 1 - np.array(draws) if draws else None
-
-
-def part_of(battles: Battles, rows: slice) -> Battles:
-    values = battles.values
-    return replace(
-        battles,
-        teams=battles.teams[rows],
-        seeds=battles.seeds[rows],
-        values=values if values is None or len(values) == 1 else values[rows],
-        stages=None if battles.stages is None else battles.stages[rows],
-    )
 
 
 def _check_finite(spec: DecisionSpec, steps: Steps) -> None:
